@@ -1,0 +1,72 @@
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    family::Family,
+    ids::{CandidateId, JobId, RunNumber},
+    image::ImageRef,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FamilyInfo {
+    pub key: String,
+    pub image: ImageRef,
+    /// Counts from 1, and rises with each edit and approval.
+    pub revision: u32,
+    pub points: usize,
+    pub status: FamilyStatus,
+    /// When its registry was last polled, and what went wrong if anything did.
+    pub scanned_at: Option<DateTime<Utc>>,
+    pub scan_error: Option<String>,
+    pub spec: Family,
+}
+
+/// Where a family stands with its baseline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub enum FamilyStatus {
+    Published {
+        run_id: RunNumber,
+    },
+    /// Its first baseline has not been queued yet.
+    Pending,
+    Measuring {
+        run_id: RunNumber,
+        passed: usize,
+        jobs: usize,
+        waiting: Option<String>,
+    },
+    Failed {
+        run_id: RunNumber,
+        job: JobId,
+        error: String,
+    },
+    Unmeasurable {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BaselineInfo {
+    pub family: String,
+    pub run_id: RunNumber,
+    pub image: ImageRef,
+    pub published_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangelogEntry {
+    pub at: DateTime<Utc>,
+    pub run_id: RunNumber,
+    pub config_keys: Vec<String>,
+    pub description: String,
+    pub candidate: Option<CandidateId>,
+}
+
+/// What loading a family file did, by key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FamiliesLoaded {
+    pub added: Vec<String>,
+    pub changed: Vec<String>,
+    pub unchanged: Vec<String>,
+}

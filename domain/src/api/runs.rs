@@ -1,0 +1,45 @@
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ids::{JobId, RunNumber},
+    job::{JobState, Stage},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunSummary {
+    pub id: RunNumber,
+    pub attempt: u32,
+    pub name: String,
+    pub family: Option<String>,
+    pub url: Option<String>,
+    /// `None` while it is being measured; else as GitHub spells it: `success`, `failure`, `cancelled`.
+    pub conclusion: Option<String>,
+    pub created_at: DateTime<Utc>,
+    /// `None` for an unofficial run.
+    pub published_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunDetail {
+    #[serde(flatten)]
+    pub summary: RunSummary,
+    pub jobs: Vec<JobInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobInfo {
+    pub id: JobId,
+    pub label: String,
+    pub stage: Stage,
+    pub state: JobState,
+    pub gpus: u32,
+    /// How many times a runner has taken it.
+    pub attempts: u32,
+    pub runner: Option<String>,
+    /// What the runner last said that it was doing.
+    pub progress: Option<String>,
+    pub error: Option<String>,
+    pub started_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
+}

@@ -1,0 +1,57 @@
+//! Reading a family file.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde_saphyr::{SnippetMode, UserMessageFormatter};
+
+use super::{Family, locate::Path, validate};
+
+/// What is wrong with a family file, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct FamilyFileError {
+    pub line: Option<u64>,
+    /// Empty where the fault is in no one key.
+    pub key: String,
+    pub problem: String,
+}
+
+/// Reads and checks every family of a file. One fault refuses them all.
+pub fn parse_families(yaml: &str) -> Result<BTreeMap<String, Family>, FamilyFileError> {
+    let mut track = serde_path_to_error::Track::new();
+    // Strict, so that a flag's value `on` or `no` stays text.
+    let options = serde_saphyr::options! { strict_booleans: true };
+    let parsed = serde_saphyr::with_deserializer_from_str_with_options(yaml, options, |deserializer| {
+        serde::Deserialize::deserialize(serde_path_to_error::Deserializer::new(deserializer, &mut track))
+    });
+    let families: BTreeMap<String, Family> = parsed.map_err(|error| {
+        let path = Path::from(&track.path());
+        let line = path.line_in(yaml).or(error.location().map(|location| location.line()));
+        FamilyFileError { line, key: path.to_string(), problem: without_position(&error) }
+    })?;
+    for (key, family) in &families {
+        validate::family(key, family).map_err(|(path, problem)| FamilyFileError {
+            line: path.line_in(yaml),
+            key: path.to_string(),
+            problem,
+        })?;
+    }
+    Ok(families)
+}
+
+fn without_position(error: &serde_saphyr::Error) -> String {
+    let mut options = serde_saphyr::RenderOptions::new(&UserMessageFormatter);
+    options.snippets = SnippetMode::Off;
+    let message = error.render_with_options(options);
+    let problem = message.split(" at line ").next().unwrap_or_default();
+    problem.replace("invalid u32", "expected a whole number").replace("invalid f64", "expected a number")
+}
+
+impl fmt::Display for FamilyFileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.line.iter().try_for_each(|line| write!(f, "line {line}: "))?;
+        if !self.key.is_empty() {
+            write!(f, "{}: ", self.key)?;
+        }
+        f.write_str(&self.problem)
+    }
+}

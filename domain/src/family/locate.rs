@@ -1,0 +1,108 @@
+//! From a key's path to its line in a YAML file.
+
+use std::fmt;
+
+use serde::{Deserialize, de};
+use serde_saphyr::Spanned;
+
+/// The way from the top of a file to one value, such as `qwen.scenarios.fixed-seq-len[0].isl`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Path(Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Step {
+    Key(String),
+    Index(usize),
+}
+
+/// A file's structure without its values: each child with its line.
+struct Outline(Vec<(Step, u64, Outline)>);
+
+impl Path {
+    pub fn key(&self, key: &str) -> Self {
+        Self([self.0.as_slice(), &[Step::Key(key.to_owned())]].concat())
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        Self([self.0.as_slice(), &[Step::Index(index)]].concat())
+    }
+
+    /// The line of this key, or of the nearest key above it that the file has. `None` if it is not YAML.
+    pub fn line_in(&self, yaml: &str) -> Option<u64> {
+        let top: Outline = serde_saphyr::from_str(yaml).ok()?;
+        let (mut outline, mut line) = (&top, None);
+        for step in &self.0 {
+            let Some((_, found, inside)) = outline.0.iter().find(|(child, ..)| child == step) else { break };
+            (outline, line) = (inside, Some(*found));
+        }
+        line
+    }
+}
+
+impl From<&serde_path_to_error::Path> for Path {
+    fn from(path: &serde_path_to_error::Path) -> Self {
+        use serde_path_to_error::Segment;
+        let step = |segment: &Segment| match segment {
+            Segment::Seq { index } => Some(Step::Index(*index)),
+            Segment::Map { key } => Some(Step::Key(key.clone())),
+            Segment::Enum { .. } | Segment::Unknown => None,
+        };
+        Self(path.iter().filter_map(step).collect())
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(depth, step)| match step {
+            Step::Key(key) if depth == 0 => f.write_str(key),
+            Step::Key(key) => write!(f, ".{key}"),
+            Step::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Outline {
+    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Outline(Vec::new()))
+    }
+}
+
+macro_rules! leaves {
+    ($($visit:ident($($value:ty)?)),*) => {$(
+        fn $visit<E>(self $(, _: $value)?) -> Result<Self, E> {
+            Ok(self)
+        }
+    )*};
+}
+
+impl<'de> de::Visitor<'de> for Outline {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any YAML")
+    }
+
+    leaves!(
+        visit_unit(),
+        visit_none(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
+
+    fn visit_seq<A: de::SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(item) = items.next_element::<Spanned<Self>>()? {
+            self.0.push((Step::Index(self.0.len()), item.referenced.line(), item.value));
+        }
+        Ok(self)
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some((key, inside)) = entries.next_entry::<Spanned<String>, Self>()? {
+            self.0.push((Step::Key(key.value), key.referenced.line(), inside));
+        }
+        Ok(self)
+    }
+}

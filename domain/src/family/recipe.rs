@@ -1,0 +1,191 @@
+//! How to start a family's engine and load it.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize, de};
+
+use super::{
+    Entry, is_default,
+    template::{MissingSecret, Values},
+};
+use crate::{image::serde_as_text, job::JobSpec, measurement::FixedLoad};
+
+/// A family's `serve` block.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "`command`, `args`, `env` and `mounts`")]
+pub struct Serve {
+    pub command: Vec<String>,
+    #[serde(default)]
+    pub args: BTreeMap<String, Arg>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub mounts: Vec<Mount>,
+    /// Seconds that the engine has to turn healthy, once its image is there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ready_timeout: Option<u32>,
+}
+
+/// A `serve` block with one entry's flags and environment laid over it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Recipe(Serve);
+
+/// A recipe with its placeholders filled in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// The program and its arguments. They never pass through a shell.
+    pub argv: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub mounts: Vec<Mount>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Arg {
+    /// True is a bare flag. False leaves it out, which is how an entry drops a flag of its family's.
+    Switch(bool),
+    Value(String),
+    Values(Vec<String>),
+}
+
+/// `HOST:CONTAINER[:ro]`, or one path for both.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mount {
+    pub host: String,
+    pub container: String,
+    pub read_only: bool,
+}
+
+/// A family's `bench` block.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields, expecting = "load settings, such as `range-ratio`")]
+pub struct Bench {
+    pub requests_per_stream: u32,
+    pub warmups_per_stream: u32,
+    pub range_ratio: f64,
+    pub chat: bool,
+}
+
+impl Recipe {
+    /// Large models take many minutes to load and compile.
+    const READY_TIMEOUT: u32 = 1800;
+
+    pub(super) fn new(serve: &Serve, entry: &Entry) -> Self {
+        let mut serve = serve.clone();
+        serve.args.extend(entry.args.clone());
+        serve.env.extend(entry.env.clone());
+        Self(serve)
+    }
+
+    pub fn ready_timeout(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.0.ready_timeout.unwrap_or(Self::READY_TIMEOUT).into())
+    }
+}
+
+impl JobSpec {
+    /// The command that starts this job's engine on `port`.
+    pub fn launch(&self, port: u16, secrets: &BTreeMap<String, String>) -> Result<Launch, MissingSecret> {
+        let Serve { command, args, env, mounts, ready_timeout: _ } = &self.recipe.0;
+        let values = Values { job: self, port, secrets };
+        let mut words = command.clone();
+        for (key, arg) in args {
+            let flag = if key.starts_with('-') { key.clone() } else { format!("--{key}") };
+            match arg {
+                Arg::Switch(false) => {}
+                Arg::Switch(true) => words.push(flag),
+                Arg::Value(value) => words.extend([flag, value.clone()]),
+                Arg::Values(values) => words.extend([flag].into_iter().chain(values.clone())),
+            }
+        }
+        Ok(Launch {
+            argv: words.iter().map(|word| values.fill(word)).collect::<Result<_, _>>()?,
+            env: env.iter().map(|(name, value)| Ok((name.clone(), values.fill(value)?))).collect::<Result<_, _>>()?,
+            mounts: mounts.clone(),
+        })
+    }
+}
+
+impl Bench {
+    pub(super) fn load(&self, isl: u32, osl: u32, concurrency: u32) -> FixedLoad {
+        let Self { requests_per_stream, warmups_per_stream, range_ratio, chat } = *self;
+        let [requests, warmup] = [requests_per_stream, warmups_per_stream].map(|each| each.saturating_mul(concurrency));
+        FixedLoad { isl, osl, concurrency, requests, warmup, range_ratio, chat }
+    }
+}
+
+impl Default for Bench {
+    fn default() -> Self {
+        Self {
+            requests_per_stream: FixedLoad::REQUESTS_PER_STREAM,
+            warmups_per_stream: FixedLoad::WARMUPS_PER_STREAM,
+            range_ratio: FixedLoad::RANGE_RATIO,
+            chat: false,
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Arg {
+    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ArgVisitor)
+    }
+}
+
+struct ArgVisitor;
+
+impl<'de> de::Visitor<'de> for ArgVisitor {
+    type Value = Arg;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text, a number, true, false or a list; put JSON and placeholders such as \"{tp}\" in quotes")
+    }
+
+    fn visit_bool<E>(self, on: bool) -> Result<Arg, E> {
+        Ok(Arg::Switch(on))
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Arg, E> {
+        Ok(Arg::Value(number.to_string()))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Arg, E> {
+        Ok(Arg::Value(number.to_string()))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Arg, E> {
+        Ok(Arg::Value(format!("{number:?}")))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Arg, E> {
+        Ok(Arg::Value(text.to_owned()))
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Arg, A::Error> {
+        Deserialize::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Arg::Values)
+    }
+}
+
+impl FromStr for Mount {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (paths, read_only) = match text.rsplit_once(':') {
+            Some((paths, mode @ ("ro" | "rw"))) => (paths, mode == "ro"),
+            _ => (text, false),
+        };
+        let (host, container) = paths.split_once(':').unwrap_or((paths, paths));
+        if [host, container].iter().all(|path| path.starts_with('/') && !path.contains([':', '\0'])) {
+            Ok(Self { host: host.to_owned(), container: container.to_owned(), read_only })
+        } else {
+            Err(format!("`{text}` is not a mount: write `/on/host:/in/container`, with `:ro` after it for read-only"))
+        }
+    }
+}
+
+impl fmt::Display for Mount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}{}", self.host, self.container, if self.read_only { ":ro" } else { "" })
+    }
+}
+
+serde_as_text!(Mount);

@@ -1,0 +1,179 @@
+//! The rules of a family that its types cannot state.
+
+use std::collections::BTreeMap;
+
+use super::{Arg, Bench, Entry, Family, Serve, locate::Path, scenario::KvOffloading, template};
+use crate::{
+    compare::Limits,
+    measurement::FixedLoad,
+    point::{Workers, Workload},
+};
+
+type Checked = Result<(), (Path, String)>;
+
+const MAX_POINTS: usize = 10_000;
+const MAX_GPUS: u32 = 100_000;
+
+pub(super) fn family(key: &str, family: &Family) -> Checked {
+    let at = Path::default().key(key);
+    let is_key = (1..=200).contains(&key.len()) && !key.contains(|c: char| c.is_control() || c == '/');
+    require(is_key, &at, "a family's name has 1 to 200 characters, and no `/`")?;
+    for (name, value) in [
+        ("model", &family.model),
+        ("model-prefix", &family.model_prefix),
+        ("precision", &family.precision),
+        ("framework", &family.framework),
+        ("runner", &family.runner),
+        ("hardware", &family.hardware()),
+    ] {
+        let is_text = !value.trim().is_empty() && !value.contains(char::is_control);
+        require(is_text, &at.key(name), "must be one line of text, and not empty")?;
+    }
+    require(family.multinode || !family.disagg, &at.key("disagg"), "disaggregated serving needs `multinode: true`")?;
+    limits(&family.limits, &at.key("limits"))?;
+    bench(&family.bench, &at.key("bench"))?;
+    scenarios(family, &at.key("scenarios"))?;
+    family.serve.iter().try_for_each(|block| serve(block, family, &at.key("serve")))
+}
+
+fn require(holds: bool, at: &Path, problem: impl Into<String>) -> Checked {
+    if holds { Ok(()) } else { Err((at.clone(), problem.into())) }
+}
+
+fn within(value: u32, most: u32, at: &Path) -> Checked {
+    require((1..=most).contains(&value), at, format!("must be from 1 to {most}, not {value}"))
+}
+
+fn limits(limits: &Limits, at: &Path) -> Checked {
+    let Limits { throughput, tpot, ttft, point, eval_floors } = limits;
+    for (name, percent) in [("throughput", throughput), ("tpot", tpot), ("ttft", ttft), ("point", point)] {
+        require(percent.is_finite() && *percent > 0.0, &at.key(name), "must be a percentage above 0")?;
+    }
+    eval_floors.iter().try_for_each(|(task, floor)| {
+        require((0.0..=1.0).contains(floor), &at.key("eval-floors").key(task), "must be a score from 0 to 1")
+    })
+}
+
+fn bench(bench: &Bench, at: &Path) -> Checked {
+    within(bench.requests_per_stream, 10_000, &at.key("requests-per-stream"))?;
+    require(bench.warmups_per_stream <= 10_000, &at.key("warmups-per-stream"), "must be at most 10000")?;
+    require(
+        bench.range_ratio > 0.0 && bench.range_ratio <= 1.0,
+        &at.key("range-ratio"),
+        "must be above 0 and at most 1",
+    )
+}
+
+fn serve(serve: &Serve, family: &Family, at: &Path) -> Checked {
+    let has_program = serve.command.first().is_some_and(|program| !program.is_empty());
+    require(has_program, &at.key("command"), "needs the program to run, as in `[llama-server]`")?;
+    for (index, word) in serve.command.iter().enumerate() {
+        template::check(word, false).map_err(|problem| (at.key("command").index(index), problem))?;
+    }
+    serve.ready_timeout.iter().try_for_each(|seconds| within(*seconds, 86_400, &at.key("ready-timeout")))?;
+    overlay(&serve.args, &serve.env, at)?;
+
+    let has_port = |args: &BTreeMap<String, Arg>, env: &BTreeMap<String, String>| {
+        args.values()
+            .flat_map(values_of)
+            .chain(env.values())
+            .chain(&serve.command)
+            .any(|text| template::uses_port(text))
+    };
+    let every_entry_has = || family.scenarios.entries().all(|(_, entry)| has_port(&entry.args, &entry.env));
+    let problem = "nothing tells the engine where to listen: pass \"{port}\" in `command`, `args` or `env`";
+    require(has_port(&serve.args, &serve.env) || every_entry_has(), at, problem)
+}
+
+fn values_of(arg: &Arg) -> &[String] {
+    match arg {
+        Arg::Switch(_) => &[],
+        Arg::Value(value) => std::slice::from_ref(value),
+        Arg::Values(values) => values,
+    }
+}
+
+fn overlay(args: &BTreeMap<String, Arg>, env: &BTreeMap<String, String>, at: &Path) -> Checked {
+    for (flag, arg) in args {
+        let at = at.key("args").key(flag);
+        let is_flag = !flag.is_empty() && !flag.contains(|c: char| c.is_whitespace() || c.is_control() || c == '{');
+        require(is_flag, &at, "is not a flag's name")?;
+        values_of(arg).iter().try_for_each(|value| template::check(value, false)).map_err(|problem| (at, problem))?;
+    }
+    for (name, value) in env {
+        let at = at.key("env").key(name);
+        let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        require(is_name, &at, "a variable's name has only letters, digits and `_`")?;
+        template::check(value, true).map_err(|problem| (at, problem))?;
+    }
+    Ok(())
+}
+
+fn scenarios(family: &Family, at: &Path) -> Checked {
+    let all = &family.scenarios;
+    let mut spaces = Vec::new();
+    for (index, scenario) in all.fixed_seq_len.iter().enumerate() {
+        let at = at.key("fixed-seq-len").index(index);
+        within(scenario.isl, FixedLoad::MAX_LENGTH, &at.key("isl"))?;
+        within(scenario.osl, FixedLoad::MAX_LENGTH, &at.key("osl"))?;
+        spaces.push((Workload::Fixed { isl: scenario.isl, osl: scenario.osl }, &scenario.search_space, at));
+    }
+    for (index, scenario) in all.agentic_coding.iter().enumerate() {
+        let at = at.key("agentic-coding").index(index);
+        let is_share = scenario.dram_utilization.is_none_or(|share| share > 0.0 && share <= 1.0);
+        require(is_share, &at.key("dram-utilization"), "must be above 0 and at most 1")?;
+        spaces.push((Workload::Agentic, &scenario.search_space, at));
+    }
+    require(!spaces.is_empty(), at, "needs a `fixed-seq-len` or `agentic-coding` scenario")?;
+    for (workload, entries, at) in spaces {
+        let at = at.key("search-space");
+        require(!entries.is_empty(), &at, format!("needs at least one shape for {workload}"))?;
+        entries.iter().enumerate().try_for_each(|(index, one)| entry(one, family, &at.index(index)))?;
+    }
+    let points: usize = all.entries().map(|(_, entry)| entry.concurrencies().len()).sum();
+    require(points <= MAX_POINTS, at, format!("expands to {points} points; a family can have {MAX_POINTS}"))
+}
+
+fn entry(entry: &Entry, family: &Family, at: &Path) -> Checked {
+    match (family.multinode, entry.tp, &entry.prefill, &entry.decode) {
+        (false, Some(_), None, None) => workers(entry.workers(), at)?,
+        (false, None, None, None) => require(false, at, "missing key `tp`")?,
+        (false, ..) => require(false, at, "`prefill` and `decode` need `multinode: true`")?,
+        (true, None, Some(prefill), Some(decode)) => {
+            within(prefill.num_worker, MAX_GPUS, &at.key("prefill").key("num-worker"))?;
+            workers(prefill.workers(), &at.key("prefill"))?;
+            workers(decode.workers(), &at.key("decode"))?;
+        }
+        (true, ..) => require(false, at, "a multi-node shape has `prefill` and `decode`, and no `tp` of its own")?,
+    }
+    concurrencies(entry, at)?;
+    let has_backend = entry.kv_offloading != Some(KvOffloading::Dram) || entry.kv_offload_backend.is_some();
+    require(has_backend, &at.key("kv-offloading"), "`dram` needs a `kv-offload-backend`")?;
+    overlay(&entry.args, &entry.env, at)
+}
+
+fn workers(workers: Workers, at: &Path) -> Checked {
+    let Workers { tp, ep, pp, dcp, pcp, .. } = workers;
+    for (name, size) in [("tp", tp), ("ep", ep), ("pp", pp), ("dcp-size", dcp), ("pcp-size", pcp)] {
+        within(size, MAX_GPUS, &at.key(name))?;
+    }
+    require(workers.gpus() <= MAX_GPUS, at, format!("needs more than {MAX_GPUS} GPUs"))?;
+    require(tp.is_multiple_of(dcp), &at.key("dcp-size"), format!("must divide `tp` ({tp})"))
+}
+
+fn concurrencies(entry: &Entry, at: &Path) -> Checked {
+    let most = FixedLoad::MAX_CONCURRENCY;
+    match (&entry.conc_list, entry.conc_start, entry.conc_end) {
+        (Some(list), None, None) => {
+            let at = at.key("conc-list");
+            require(!list.is_empty(), &at, "needs at least one concurrency")?;
+            list.iter().enumerate().try_for_each(|(index, conc)| within(*conc, most, &at.index(index)))
+        }
+        (None, Some(start), Some(end)) => {
+            within(start, most, &at.key("conc-start"))?;
+            within(end, most, &at.key("conc-end"))?;
+            require(start <= end, &at.key("conc-end"), format!("is below `conc-start` ({start})"))
+        }
+        _ => require(false, at, "needs either `conc-list`, or both `conc-start` and `conc-end`"),
+    }
+}

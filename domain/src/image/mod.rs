@@ -1,0 +1,43 @@
+//! Container images: how they are named, and which one comes next.
+
+mod digest;
+mod next;
+mod reference;
+mod tag;
+
+pub use digest::Digest;
+pub use next::{Channel, ListedTag, TagPattern, TagRule};
+pub use reference::{ImageRef, Repository};
+pub use tag::is_moving_tag;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ImageError {
+    #[error("`{0}` is not a digest: expected `sha256:` and 64 lower-case hex digits")]
+    Digest(String),
+    #[error("`{0}` is not a registry host")]
+    Registry(String),
+    #[error("`{0}` is not a repository name: use lower-case letters and digits, joined by `.`, `_`, `-` or `/`")]
+    Repository(String),
+    #[error("`{0}` is not a tag: use up to 128 letters, digits, `.`, `_` and `-`")]
+    Tag(String),
+    #[error("`{pattern}` is not a regular expression: {cause}")]
+    Pattern { pattern: String, cause: String },
+}
+
+/// Serialises a type as its `Display` text, and reads it back through `FromStr`.
+macro_rules! serde_as_text {
+    ($name:ty) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;

@@ -1,0 +1,20 @@
+//! Inferwatch's rules. Nothing here does I/O, reads a clock or is async, so the server, the command line and the
+//! browser share it.
+
+pub mod api;
+pub mod candidate;
+pub mod compare;
+pub mod family;
+pub mod format;
+pub mod frontier;
+pub mod hash;
+pub mod ids;
+pub mod image;
+pub mod job;
+pub mod measurement;
+pub mod models;
+pub mod point;
+pub mod stats;
+
+#[cfg(test)]
+mod testing;

@@ -1,0 +1,101 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+/// An open map of figures under InferenceX's names. Latencies are seconds. No number in it is infinite or NaN.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Metrics(BTreeMap<String, MetricValue>);
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged)]
+pub enum MetricValue {
+    Number(f64),
+    Text(String),
+}
+
+/// The summaries of a latency that rules and charts choose between, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Statistic {
+    Median,
+    Mean,
+}
+
+/// The names that our own rules read or write.
+pub mod keys {
+    pub const TOTAL_PER_GPU: &str = "tput_per_gpu";
+    pub const INPUT_PER_GPU: &str = "input_tput_per_gpu";
+    pub const OUTPUT_PER_GPU: &str = "output_tput_per_gpu";
+    pub const TOTAL_TPS: &str = "total_tput_tps";
+    pub const INPUT_TPS: &str = "input_tput_tps";
+    pub const OUTPUT_TPS: &str = "output_tput_tps";
+    pub const REQUESTS_COMPLETED: &str = "total_requests_completed";
+    pub const REQUEST_ERRORS: &str = "request_errors";
+}
+
+impl Statistic {
+    pub const ALL: [Self; 2] = [Self::Median, Self::Mean];
+
+    /// Such as `median_tpot`.
+    pub fn key(self, latency: &str) -> String {
+        format!("{self}_{latency}")
+    }
+}
+
+impl Metrics {
+    pub fn number(&self, key: &str) -> Option<f64> {
+        match self.0.get(key)? {
+            MetricValue::Number(number) => Some(*number),
+            MetricValue::Text(_) => None,
+        }
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.0.keys().filter_map(|key| Some((key.as_str(), self.number(key)?)))
+    }
+
+    /// Leaves out a figure that is not finite, which JSON cannot carry.
+    pub fn set(&mut self, key: impl Into<String>, value: f64) {
+        if value.is_finite() {
+            self.0.insert(key.into(), MetricValue::Number(value));
+        }
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.0.retain(|key, _| keep(key));
+    }
+
+    /// Adds `other`'s entries, which win over ours.
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// Tokens a second for one user: as given, or else the inverse of TPOT.
+    pub fn interactivity(&self, statistic: Statistic) -> Option<f64> {
+        let from_tpot = || self.number(&statistic.key("tpot")).filter(|tpot| *tpot > 0.0).map(f64::recip);
+        self.number(&statistic.key("intvty")).or_else(from_tpot)
+    }
+}
+
+impl<K: Into<String>> FromIterator<(K, f64)> for Metrics {
+    fn from_iter<I: IntoIterator<Item = (K, f64)>>(figures: I) -> Self {
+        let mut metrics = Self::default();
+        figures.into_iter().for_each(|(key, value)| metrics.set(key, value));
+        metrics
+    }
+}
+
+impl Serialize for MetricValue {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            // Typed clients expect counts as `1319`, not `1319.0`.
+            Self::Number(number) if number.fract() == 0.0 && number.abs() < 9e15 => {
+                serializer.serialize_i64(*number as i64)
+            }
+            Self::Number(number) => serializer.serialize_f64(*number),
+            Self::Text(text) => serializer.serialize_str(text),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! A started engine: its log, its health and its end.
+
+use std::{
+    net::{Ipv4Addr, TcpListener},
+    process::Stdio,
+    time::Duration,
+};
+
+use inferwatch_http::{Url, client_for, root_cause, under};
+use nix::{
+    sys::signal::{Signal, killpg},
+    unistd::Pid,
+};
+use tokio::{
+    process::{Child, Command},
+    task::JoinSet,
+    time::{sleep, timeout},
+};
+
+use crate::{guard::Guard, log::Log};
+
+pub struct Engine {
+    child: Child,
+    group: Pid,
+    copiers: JoinSet<()>,
+    log: Log,
+}
+
+/// To exit after SIGTERM, before SIGKILL.
+const GRACE: Duration = Duration::from_secs(5);
+
+impl Engine {
+    pub fn start(mut command: Command, log: &Log, guard: &Guard) -> Result<Self, String> {
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let mut child = command
+            .spawn()
+            .map_err(|error| format!("cannot run `{}`: {error}", command.as_std().get_program().display()))?;
+        let group = Pid::from_raw(child.id().and_then(|id| id.try_into().ok()).ok_or("the engine has no process id")?);
+        guard.set_alive(group, true);
+        let mut copiers = JoinSet::new();
+        child.stdout.take().map(|output| copiers.spawn(log.clone().copy(output)));
+        child.stderr.take().map(|output| copiers.spawn(log.clone().copy(output)));
+        Ok(Self { child, group, copiers, log: log.clone() })
+    }
+
+    /// Waits for the engine to exit by itself, and says how it did.
+    pub async fn exited(&mut self) -> String {
+        let status = self.child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+        self.drain_output().await;
+        let last_words = self.log.take_last_output().map(|line| format!(": {line}")).unwrap_or_default();
+        format!("the engine exited ({status}){last_words}")
+    }
+
+    pub async fn stop(mut self, guard: &Guard) {
+        let _ = killpg(self.group, Signal::SIGTERM);
+        let _ = timeout(GRACE, self.child.wait()).await;
+        let _ = killpg(self.group, Signal::SIGKILL);
+        let _ = timeout(GRACE, self.child.wait()).await;
+        guard.set_alive(self.group, false);
+        self.drain_output().await;
+    }
+
+    /// Bounded, because a child that outlives the engine may hold its output open.
+    async fn drain_output(&mut self) {
+        let _ = timeout(Duration::from_secs(1), async { while self.copiers.join_next().await.is_some() {} }).await;
+    }
+}
+
+/// Below the range that outgoing connections draw from, so none of them takes it while the engine loads.
+pub fn free_port() -> Result<u16, String> {
+    let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
+    (0..1000)
+        .map(|_| fastrand::u16(20_000..30_000))
+        .find(is_free)
+        .ok_or_else(|| "no port from 20000 to 29999 is free".to_owned())
+}
+
+/// Waits until `/health` answers 200.
+pub async fn healthy(url: &Url, limit: Duration) -> Result<(), String> {
+    // SGLang generates a token for each check, which can take a while.
+    let client = client_for(url).timeout(Duration::from_secs(30)).build().map_err(|error| root_cause(&error))?;
+    let mut last_answer = "no answer".to_owned();
+    let poll = async {
+        loop {
+            last_answer = match client.get(under(url, "health")).send().await {
+                Ok(response) if response.status() == 200 => return,
+                Ok(response) => format!("HTTP {}", response.status()),
+                Err(error) => root_cause(&error),
+            };
+            sleep(Duration::from_millis(100)).await;
+        }
+    };
+    let is_healthy = timeout(limit, poll).await.is_ok();
+    is_healthy
+        .then_some(())
+        .ok_or_else(|| format!("the engine was not healthy within {} s (/health: {last_answer})", limit.as_secs()))
+}

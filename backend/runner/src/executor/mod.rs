@@ -1,0 +1,101 @@
+//! The ways to run an engine. Each gives a command whose output is the engine's log and whose exit is the engine's.
+
+mod docker;
+mod process;
+mod pulled;
+
+use inferwatch_domain::{family::Launch, ids::JobId, image::ImageRef};
+use tokio::process::Command;
+
+use self::docker::Docker;
+use crate::{Gpus, RunnerError, RunnerOptions, log::Log};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum ExecutorKind {
+    Docker,
+    /// Runs the recipe's command on the host.
+    Process,
+}
+
+pub enum Executor {
+    Docker(Docker),
+    Process,
+}
+
+/// Whose a container or process is. Each one started carries all three; cleaning up matches those that are set.
+#[derive(Clone, Debug)]
+pub struct Marks {
+    pub instance: String,
+    /// One run of the runner's process.
+    pub session: Option<String>,
+    pub job: Option<JobId>,
+}
+
+/// One engine to start.
+pub struct Start<'a> {
+    pub image: &'a ImageRef,
+    pub launch: &'a Launch,
+    pub gpus: &'a Gpus,
+    pub marks: &'a Marks,
+}
+
+impl Executor {
+    pub async fn new(options: &RunnerOptions, instance: &str) -> Result<Self, RunnerError> {
+        match options.executor {
+            ExecutorKind::Docker => Docker::new(options, instance).await.map(Self::Docker),
+            ExecutorKind::Process => Ok(Self::Process),
+        }
+    }
+
+    pub fn kind(&self) -> ExecutorKind {
+        match self {
+            Self::Docker(_) => ExecutorKind::Docker,
+            Self::Process => ExecutorKind::Process,
+        }
+    }
+
+    /// Gets the image. This can take long, and may be dropped halfway.
+    pub async fn fetch(&self, image: &ImageRef, log: &Log) -> Result<(), String> {
+        match self {
+            Self::Docker(docker) => docker.pull(image, log).await,
+            Self::Process => Ok(()),
+        }
+    }
+
+    /// Must run to its end, or what it creates could appear after the clean-up.
+    pub async fn command(&self, start: &Start<'_>) -> Result<Command, String> {
+        match self {
+            Self::Docker(docker) => docker.create(start).await,
+            Self::Process => process::command(start),
+        }
+    }
+
+    /// Removes the images that this runner pulled, except those in `keep`.
+    pub async fn prune(&self, keep: &[ImageRef]) {
+        if let Self::Docker(docker) = self {
+            docker.prune(keep).await;
+        }
+    }
+}
+
+impl ExecutorKind {
+    /// Removes every container or process that carries these marks, and nothing else.
+    pub async fn clean_up(self, marks: &Marks) -> Result<(), String> {
+        match self {
+            Self::Docker => docker::remove_marked(marks).await,
+            Self::Process => process::kill_marked(marks).await,
+        }
+    }
+}
+
+impl Marks {
+    fn pairs(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let all = [
+            ("runner", Some(self.instance.clone())),
+            ("session", self.session.clone()),
+            ("job", self.job.map(|job| job.to_string())),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    }
+}

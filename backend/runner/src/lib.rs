@@ -1,0 +1,58 @@
+//! The agent that sits beside the GPUs. It dials out to the server, leases jobs, runs them and cleans up after them.
+
+mod agent;
+mod client;
+mod engine;
+mod executor;
+mod gpus;
+mod guard;
+mod identity;
+mod job;
+mod log;
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+pub use agent::run;
+pub use executor::{ExecutorKind, Marks};
+pub use gpus::{Gpus, Vendor};
+pub use guard::{GUARD_COMMAND, stand_guard};
+use inferwatch_http::Url;
+
+pub struct RunnerOptions {
+    pub server: Url,
+    pub token: String,
+    pub pool: String,
+    /// `None` takes the host's name with the pool's.
+    pub name: Option<String>,
+    pub executor: ExecutorKind,
+    pub gpus: Gpus,
+    /// Runs as many jobs at once as fit, although neighbours disturb timings.
+    pub share_host: bool,
+    /// What recipes may ask for as `{secret:NAME}`.
+    pub secrets: BTreeMap<String, String>,
+    pub state_dir: PathBuf,
+    /// Hugging Face's cache, mounted into containers. `None` keeps one under `state_dir`.
+    pub model_cache: Option<PathBuf>,
+    /// As Docker takes it, such as `16g`.
+    pub shm_size: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunnerError {
+    #[error("the server refused this runner: {0}")]
+    Refused(String),
+    #[error("a runner named `{0}` is already running on this host; give this one its own --name")]
+    NameInUse(String),
+    #[error("Docker does not answer ({0}); start it, or use `--executor process`")]
+    NoDocker(String),
+    #[error("cannot make an HTTP client: {0}")]
+    Client(String),
+    #[error("{doing}: {source}")]
+    Io { doing: String, source: std::io::Error },
+}
+
+impl RunnerError {
+    fn io(doing: impl Into<String>) -> impl FnOnce(std::io::Error) -> Self {
+        |source| Self::Io { doing: doing.into(), source }
+    }
+}

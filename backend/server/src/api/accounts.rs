@@ -1,0 +1,42 @@
+use actix_web::{
+    delete, get, post,
+    web::{Json, Path},
+};
+use inferwatch_domain::{
+    api::auth::{CreatedToken, Identity, Session, TokenInfo},
+    ids::TokenId,
+};
+
+use super::{
+    Ctx,
+    extract::{Admin, Body},
+};
+use crate::{
+    Result,
+    auth::{Caller, tokens},
+};
+
+#[post("/api/v1/auth/login")]
+pub async fn login(ctx: Ctx, body: Body) -> Result<Json<Session>> {
+    Ok(Json(Session { token: ctx.sessions.sign_in(&ctx.store, body.json().await?).await? }))
+}
+
+#[get("/api/v1/auth/me")]
+pub async fn me(caller: Caller) -> Json<Identity> {
+    Json(caller.identity())
+}
+
+#[post("/api/v1/admin/tokens")]
+pub async fn create_token(ctx: Ctx, _: Admin, body: Body) -> Result<Json<CreatedToken>> {
+    tokens::create(&ctx.store, body.json().await?).await.map(Json)
+}
+
+#[get("/api/v1/admin/tokens")]
+pub async fn list_tokens(ctx: Ctx, _: Admin) -> Result<Json<Vec<TokenInfo>>> {
+    tokens::list(&ctx.store).await.map(Json)
+}
+
+#[delete("/api/v1/admin/tokens/{id}")]
+pub async fn revoke_token(ctx: Ctx, _: Admin, id: Path<TokenId>) -> Result<Json<TokenInfo>> {
+    tokens::revoke(&ctx.store, *id).await.map(Json)
+}

@@ -1,0 +1,60 @@
+use std::time::{Duration, Instant};
+
+use actix_web::{
+    HttpResponse, get, post,
+    web::{Json, Path},
+};
+use inferwatch_domain::{
+    api::runners::{HeartbeatReply, ImagesInUse, LONG_POLL, LeaseRequest, RunnerInfo},
+    ids::JobId,
+};
+
+use super::{
+    Ctx,
+    extract::{Body, RunnerToken},
+};
+use crate::{Result, queue, views};
+
+/// The database is asked rather than a signal awaited, so that work queued through another server is seen too.
+const LOOK_AGAIN: Duration = Duration::from_millis(250);
+
+#[get("/api/v1/runners")]
+pub async fn list(ctx: Ctx) -> Result<Json<Vec<RunnerInfo>>> {
+    views::runners(&ctx.store.read().await?).await.map(Json)
+}
+
+/// Answers with a lease as soon as there is a job, or with 204 when the long poll ends.
+#[post("/api/v1/runner/lease")]
+pub async fn lease(ctx: Ctx, RunnerToken(token): RunnerToken, body: Body) -> Result<HttpResponse> {
+    let hello: LeaseRequest = body.json().await?;
+    let runner = queue::check_in(&ctx.store, &token, &hello).await?;
+    let began = Instant::now();
+    while began.elapsed() < LONG_POLL {
+        if let Some(granted) = queue::claim(&ctx.store, &runner, hello.free_gpus).await? {
+            return Ok(HttpResponse::Ok().json(granted));
+        }
+        tokio::time::sleep(LOOK_AGAIN).await;
+    }
+    Ok(HttpResponse::NoContent().finish())
+}
+
+#[post("/api/v1/runner/jobs/{id}/heartbeat")]
+pub async fn heartbeat(
+    ctx: Ctx,
+    RunnerToken(token): RunnerToken,
+    id: Path<JobId>,
+    body: Body,
+) -> Result<Json<HeartbeatReply>> {
+    queue::heartbeat(&ctx.store, &token, *id, body.json().await?).await.map(Json)
+}
+
+#[post("/api/v1/runner/jobs/{id}/result")]
+pub async fn result(ctx: Ctx, RunnerToken(token): RunnerToken, id: Path<JobId>, body: Body) -> Result<HttpResponse> {
+    queue::finish(&ctx.store, &token, *id, body.json().await?).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+#[get("/api/v1/runner/images")]
+pub async fn images(ctx: Ctx, _: RunnerToken) -> Result<Json<ImagesInUse>> {
+    views::images_in_use(&ctx.store.read().await?).await.map(Json)
+}

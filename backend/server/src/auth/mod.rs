@@ -1,0 +1,52 @@
+//! Who is calling. People sign in with a password and get a JWT; machines hold a token that is stored hashed.
+
+mod sessions;
+pub mod tokens;
+pub mod users;
+
+use inferwatch_domain::api::auth::{Identity, Role, TokenInfo};
+pub use sessions::Sessions;
+
+use crate::{Error, Result, store::Store};
+
+#[derive(Clone, Debug)]
+pub enum Caller {
+    Admin(String),
+    Machine(TokenInfo),
+}
+
+impl Caller {
+    pub async fn from_bearer(bearer: &str, store: &Store, sessions: &Sessions) -> Result<Self> {
+        let tx = store.read().await?;
+        if bearer.starts_with(tokens::PREFIX) {
+            tokens::check(&tx, bearer).await.map(Self::Machine)
+        } else {
+            sessions.check(&tx, bearer).await.map(Self::Admin)
+        }
+    }
+
+    pub fn identity(&self) -> Identity {
+        match self {
+            Self::Admin(name) => Identity { name: name.clone(), role: Role::Admin },
+            Self::Machine(token) => Identity { name: token.name.clone(), role: token.role },
+        }
+    }
+}
+
+/// Hex of `BYTES` bytes from the operating system's generator.
+pub fn random_hex<const BYTES: usize>() -> Result<String> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(|error| Error::system("cannot get random bytes")(error.to_string()))?;
+    Ok(hex::encode(bytes))
+}
+
+/// For the names of users, tokens, runners and pools.
+pub fn check_name(what: &str, name: &str) -> Result<()> {
+    if name.trim().is_empty() || name.len() > 200 || name.contains(char::is_control) {
+        return Err(Error::BadRequest(format!("{what} must be one line of 1 to 200 characters")));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,54 @@
+//! Tokens for runners and uploaders.
+
+use inferwatch_domain::{
+    api::auth::{CreatedToken, NewToken, Role, TokenInfo},
+    hash::sha256,
+    ids::TokenId,
+};
+
+use super::{check_name, random_hex};
+use crate::{
+    Error, Result,
+    store::{Store, Tx},
+};
+
+/// Tells a token from a JWT, and lets secret scanners find one.
+pub(super) const PREFIX: &str = "iw_";
+
+pub async fn create(store: &Store, NewToken { name, role, pools }: NewToken) -> Result<CreatedToken> {
+    let pools = pools.unwrap_or_default();
+    check_name("a token's name", &name)?;
+    pools.iter().try_for_each(|pool| check_name("a pool's label", pool))?;
+    match role {
+        Role::Admin => {
+            return Err(Error::BadRequest("a token's role is `runner` or `uploader`; admins sign in".into()));
+        }
+        Role::Uploader if !pools.is_empty() => return Err(Error::BadRequest("only a runner's token has pools".into())),
+        Role::Runner | Role::Uploader => {}
+    }
+    // 256 random bits cannot be guessed, so a fast hash is enough.
+    let token = format!("{PREFIX}{}", random_hex::<32>()?);
+    let tx = store.write().await?;
+    let id = tx.insert_token(&name, role, &pools, sha256(&token)).await?;
+    tx.commit().await?;
+    Ok(CreatedToken { id, token })
+}
+
+pub async fn list(store: &Store) -> Result<Vec<TokenInfo>> {
+    store.read().await?.tokens().await
+}
+
+pub async fn revoke(store: &Store, id: TokenId) -> Result<TokenInfo> {
+    let tx = store.write().await?;
+    let token = tx.revoke_token(id).await?;
+    tx.commit().await?;
+    Ok(token)
+}
+
+pub(super) async fn check(tx: &Tx, token: &str) -> Result<TokenInfo> {
+    match tx.token_by_hash(&sha256(token)).await? {
+        Some(info) if info.revoked_at.is_none() => Ok(info),
+        Some(_) => Err(Error::Unauthorized("this token has been revoked")),
+        None => Err(Error::Unauthorized("this server does not know the token")),
+    }
+}

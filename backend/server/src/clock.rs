@@ -1,0 +1,22 @@
+use std::sync::Arc;
+
+use chrono::{DateTime, SubsecRound, Utc};
+
+/// The time of day, which tests set by hand.
+#[derive(Clone)]
+pub struct Clock(Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>);
+
+impl Clock {
+    pub fn system() -> Self {
+        Self::new(Utc::now)
+    }
+
+    pub fn new(now: impl Fn() -> DateTime<Utc> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(now))
+    }
+
+    /// In whole microseconds, which is what PostgreSQL keeps.
+    pub fn now(&self) -> DateTime<Utc> {
+        self.0().trunc_subsecs(6)
+    }
+}

@@ -1,0 +1,80 @@
+//! A new family's first baseline: its own image is measured and published, with no candidate and no approval.
+
+use inferwatch_domain::{
+    image::ImageRef,
+    job::{JobState, Stage},
+};
+
+use super::{cancel_jobs, offer, publish};
+use crate::{
+    Error, Result,
+    store::{Conclusion, Job, NewRun, RunKind, StoredFamily, Tx},
+};
+
+/// Whether the family lacks a baseline that could be measured and has not been tried. An edit earns another try.
+pub async fn is_due(tx: &Tx, family: &StoredFamily) -> Result<bool> {
+    if family.baseline.is_some() || family.spec.jobs(&family.key, &family.spec.image).is_err() {
+        return Ok(false);
+    }
+    Ok(tx.baseline_attempt(family.id).await?.is_none_or(|run| run.revision != Some(family.revision)))
+}
+
+/// Queues every point of the family on `image`, which is its own, pinned where the registry allowed.
+pub async fn start(tx: &Tx, family: &StoredFamily, image: &ImageRef) -> Result<()> {
+    let cannot = |why: &dyn std::fmt::Display| Error::Conflict(format!("`{}` cannot be measured: {why}", family.key));
+    let specs = family.spec.jobs(&family.key, image).map_err(|reason| cannot(&reason))?;
+    if family.baseline.is_some() {
+        return Err(cannot(&"it has a baseline; open a candidate to replace that"));
+    }
+    if tx.baseline_attempt(family.id).await?.is_some_and(|run| run.conclusion.is_none()) {
+        return Err(cannot(&"its baseline is being measured now"));
+    }
+    let name = format!("{} on {}, first baseline", family.key, image.short());
+    let of = Some((family.id, family.revision));
+    let run = tx
+        .insert_run(NewRun { number: None, kind: RunKind::Baseline, name, family: of, url: None, created_at: tx.now })
+        .await?;
+    for spec in &specs {
+        tx.insert_job(run, None, Stage::Baseline, &family.spec.runner, spec).await?;
+    }
+    tracing::info!(family = family.key, %image, jobs = specs.len(), "measuring the first baseline");
+    Ok(())
+}
+
+/// The image of the family's baseline, or else of its try at one.
+pub async fn measured_image(tx: &Tx, family: &StoredFamily) -> Result<Option<ImageRef>> {
+    match (&family.baseline, tx.baseline_attempt(family.id).await?) {
+        (Some(baseline), _) => Ok(Some(baseline.image.clone())),
+        (None, Some(run)) => Ok(tx.jobs_of(run.id).await?.pop().map(|job| job.spec.image)),
+        (None, None) => Ok(None),
+    }
+}
+
+/// Stops a first baseline that is under way, because the family has changed.
+pub async fn abandon(tx: &Tx, family: &StoredFamily) -> Result<()> {
+    let Some(run) = tx.baseline_attempt(family.id).await? else { return Ok(()) };
+    cancel_jobs(tx, run.id).await?;
+    tx.conclude_run(run.id, Conclusion::Cancelled).await
+}
+
+pub(super) async fn job_ended(tx: &Tx, job: &Job) -> Result<()> {
+    let run = tx.run(job.run).await?;
+    let (None, Some(family)) = (run.conclusion, run.family) else { return Ok(()) };
+    if job.state != JobState::Passed {
+        tracing::warn!(family = job.spec.family, job = job.id.0, error = job.error, "the first baseline failed");
+        cancel_jobs(tx, run.id).await?;
+        return tx.conclude_run(run.id, Conclusion::Failure).await;
+    }
+    if tx.has_live_jobs(run.id).await? {
+        return Ok(());
+    }
+    tx.conclude_run(run.id, Conclusion::Success).await?;
+    let family = tx.family(family).await?;
+    // A candidate that an admin started early may have been approved meanwhile.
+    if family.baseline.is_some() {
+        return Ok(());
+    }
+    tracing::info!(family = family.key, run = run.number.0, "published the first baseline");
+    tx.append_changelog(run.id, None, &family.key, format!("First baseline, on {}.", job.spec.image)).await?;
+    offer(tx, publish::as_baseline(tx, &family, run.id, &job.spec.image, tx.now).await?).await
+}

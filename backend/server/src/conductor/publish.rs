@@ -1,0 +1,74 @@
+//! Putting a family's run on the public curves, in place of that family's points and no other's.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use chrono::{DateTime, Utc};
+use inferwatch_domain::{
+    candidate::Event,
+    ids::{PointId, RunId, ScopeId},
+    image::ImageRef,
+    point::PointKey,
+};
+
+use super::FollowUps;
+use crate::{
+    Result,
+    store::{Baseline, NewCurve, StoredFamily, Tx},
+};
+
+/// What publishing a run would do.
+pub struct Plan {
+    /// For each scope that changes, the points of other runs that stay on it.
+    carried: BTreeMap<ScopeId, Vec<PointId>>,
+    /// The family's published points that the run has nothing in place of.
+    pub removes: Vec<PointKey>,
+    /// When the newest of the curves that it replaces was published.
+    replaces_from: Option<DateTime<Utc>>,
+}
+
+pub async fn plan(tx: &Tx, family: &StoredFamily, run: RunId) -> Result<Plan> {
+    let new = tx.points_of(run).await?;
+    let measured: HashSet<PointKey> = new.iter().map(|stored| stored.point.key()).collect();
+    let mut scopes: BTreeSet<ScopeId> = new.iter().map(|stored| stored.scope).collect();
+    if let Some(baseline) = &family.baseline {
+        scopes.extend(tx.points_of(baseline.run).await?.iter().map(|stored| stored.scope));
+    }
+    let heads = tx.heads_of_scopes(&scopes).await?;
+    let mut plan = Plan {
+        carried: scopes.into_iter().map(|scope| (scope, Vec::new())).collect(),
+        removes: Vec::new(),
+        replaces_from: heads.iter().map(|head| head.started_at).max(),
+    };
+    for stored in heads.into_iter().flat_map(|head| head.points) {
+        let key = stored.point.key();
+        match (stored.run.family, measured.contains(&key)) {
+            (Some(owner), false) if owner == family.id => plan.removes.push(key),
+            (Some(owner), true) if owner == family.id => {}
+            // An imported point belongs to whichever family measures it next.
+            (None, true) => {}
+            _ => plan.carried.entry(stored.scope).or_default().push(stored.id),
+        }
+    }
+    plan.removes.sort();
+    Ok(plan)
+}
+
+/// Publishes the run and makes it the family's baseline, which its open candidates are then compared with.
+pub async fn as_baseline(
+    tx: &Tx,
+    family: &StoredFamily,
+    run: RunId,
+    image: &ImageRef,
+    at: DateTime<Utc>,
+) -> Result<FollowUps> {
+    let Plan { carried, removes: _, replaces_from } = plan(tx, family, run).await?;
+    // A clock that was set back must not leave the new curves behind the old.
+    let published_at = replaces_from.map_or(at, |newest| newest.max(at));
+    let curves = carried.into_iter().map(|(scope, carried)| NewCurve { scope, carried }).collect();
+    tx.publish_run(run, published_at, curves).await?;
+    tx.set_baseline(family.id, Baseline { run, image: image.clone(), published_at }).await?;
+
+    let event = Event::BaselineSet { run: tx.run(run).await?.number };
+    let open = tx.candidates_of(family.id).await?.into_iter().filter(|candidate| candidate.machine.state.is_open());
+    Ok(open.map(|candidate| (candidate.id, event.clone())).collect())
+}

@@ -1,0 +1,107 @@
+//! The one error type, which also becomes every HTTP error.
+
+use actix_web::{HttpResponse, ResponseError, http::StatusCode};
+use inferwatch_domain::{candidate::Refusal, family::FamilyFileError, ids::RunNumber};
+use serde_json::json;
+
+use crate::watch::RegistryError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    BadRequest(String),
+    #[error("{0}")]
+    Unauthorized(&'static str),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0} not found")]
+    NotFound(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("the request body is larger than {0} bytes")]
+    TooLarge(usize),
+    #[error("Unknown model")]
+    UnknownModel { allowed: Vec<String> },
+    #[error("Run {run} {}", .problem.message())]
+    UnofficialRun { run: RunNumber, problem: RunProblem },
+    #[error(transparent)]
+    Family(#[from] FamilyFileError),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Registry(#[from] RegistryError),
+    #[error("database: {0}")]
+    Database(#[from] sea_orm::DbErr),
+    #[error("a stored value cannot be read: {0}")]
+    Corrupt(String),
+    #[error("{doing}: {source}")]
+    System { doing: String, source: Box<dyn std::error::Error + Send + Sync> },
+}
+
+/// Why `/api/unofficial-run` has no answer for a run, with InferenceX's codes.
+#[derive(Clone, Copy, Debug, strum::Display)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum RunProblem {
+    RunNotFound,
+    RunInProgress,
+    NoResults,
+}
+
+impl RunProblem {
+    fn message(self) -> &'static str {
+        match self {
+            Self::RunNotFound => "not found",
+            Self::RunInProgress => "is in progress and has no results yet",
+            Self::NoResults => "has no results",
+        }
+    }
+}
+
+impl Error {
+    /// For `map_err`: a fault of the machine that we run on.
+    pub fn system<E: Into<Box<dyn std::error::Error + Send + Sync>>>(
+        doing: impl Into<String>,
+    ) -> impl FnOnce(E) -> Self {
+        |source| Self::System { doing: doing.into(), source: source.into() }
+    }
+}
+
+impl ResponseError for Error {
+    fn status_code(&self) -> StatusCode {
+        match self {
+            Self::BadRequest(_)
+            | Self::UnknownModel { .. }
+            | Self::Family(_)
+            | Self::Refused(Refusal::NeedsReason(_))
+            | Self::Registry(RegistryError::NotFound(_) | RegistryError::Offline) => StatusCode::BAD_REQUEST,
+            Self::Unauthorized(_) => StatusCode::UNAUTHORIZED,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::NotFound(_) | Self::UnofficialRun { .. } => StatusCode::NOT_FOUND,
+            Self::Conflict(_) | Self::Refused(_) => StatusCode::CONFLICT,
+            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Registry(_) => StatusCode::BAD_GATEWAY,
+            Self::Database(_) | Self::Corrupt(_) | Self::System { .. } => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+
+    fn error_response(&self) -> HttpResponse {
+        let (status, error) = (self.status_code(), self.to_string());
+        let mut response = HttpResponse::build(status);
+        if status == StatusCode::UNAUTHORIZED {
+            response.insert_header(("WWW-Authenticate", "Bearer"));
+        }
+        response.json(match self {
+            Self::UnknownModel { allowed } => json!({ "error": error, "param": "model", "allowed": allowed }),
+            Self::UnofficialRun { run, problem } => {
+                json!({ "error": error, "code": problem.to_string(), "runId": run })
+            }
+            _ if status == StatusCode::INTERNAL_SERVER_ERROR => {
+                tracing::error!(%error, "a request failed");
+                json!({ "error": "Internal server error" })
+            }
+            _ => json!({ "error": error }),
+        })
+    }
+}

@@ -1,0 +1,52 @@
+//! Loading families into the store, which is where they live from then on.
+
+use std::collections::BTreeMap;
+
+use inferwatch_domain::{api::families::FamiliesLoaded, family::Family};
+
+use crate::{
+    Result,
+    conductor::baseline,
+    store::{RevisionSource, Tx},
+};
+
+/// Adds and changes families, and deletes none.
+///
+/// From the family file, only the entries that changed since it was last loaded apply, so a restart undoes neither an
+/// approval nor an admin's edit. What an admin sends applies as it stands.
+pub async fn load(tx: &Tx, entries: &BTreeMap<String, Family>, source: RevisionSource) -> Result<FamiliesLoaded> {
+    let stored = tx.families().await?;
+    let is_file = source == RevisionSource::File;
+    let mut loaded = FamiliesLoaded::default();
+    for (key, entry) in entries {
+        let (id, list) = match stored.iter().find(|family| family.key == *key) {
+            None => (tx.insert_family(key, entry, source).await?, &mut loaded.added),
+            Some(family) => {
+                let spec = match family.file_spec.as_ref().filter(|_| is_file) {
+                    Some(last_loaded) if last_loaded == entry => family.spec.clone(),
+                    Some(last_loaded) => family.spec.after_file_edit(last_loaded, entry),
+                    None => entry.clone(),
+                };
+                if spec == family.spec {
+                    (family.id, &mut loaded.unchanged)
+                } else {
+                    baseline::abandon(tx, family).await?;
+                    tx.revise_family(family.id, &spec, source).await?;
+                    (family.id, &mut loaded.changed)
+                }
+            }
+        };
+        list.push(key.clone());
+        if is_file {
+            tx.set_file_spec(id, entry).await?;
+        }
+        warn_of_what_will_not_run(key, entry);
+    }
+    Ok(loaded)
+}
+
+fn warn_of_what_will_not_run(key: &str, family: &Family) {
+    if family.evals.as_ref().is_some_and(|tasks| !tasks.is_empty()) {
+        tracing::warn!(family = key, "`evals` is stored, but this version runs no eval jobs");
+    }
+}

@@ -1,0 +1,38 @@
+use chrono::{DateTime, TimeDelta, Utc};
+use inferwatch_domain::api::runners::LEASE;
+
+use super::take_back;
+use crate::{
+    Result,
+    store::{Job, Store},
+};
+
+/// Takes back jobs whose runner has gone silent. Ticked once a second.
+#[derive(Default)]
+pub struct Reaper {
+    last_tick: Option<DateTime<Utc>>,
+}
+
+/// A longer gap between ticks means that this server or its database was down.
+const OUTAGE: TimeDelta = TimeDelta::seconds(5);
+
+impl Reaper {
+    pub async fn tick(&mut self, store: &Store) -> Result<()> {
+        let began = store.now();
+        if !store.read().await?.running_jobs().await?.is_empty() {
+            let tx = store.write().await?;
+            // Runners could not reach us during an outage, so their silence starts counting anew.
+            let was_down = self.last_tick.is_none_or(|last| tx.now - last > OUTAGE);
+            for job in tx.running_jobs().await? {
+                if was_down {
+                    tx.save_job(&Job { lease_expires_at: Some(tx.now + LEASE), ..job }).await?;
+                } else if job.lease_expires_at.is_some_and(|expiry| expiry <= tx.now) {
+                    take_back(&tx, job, "its runner stopped answering").await?;
+                }
+            }
+            tx.commit().await?;
+        }
+        self.last_tick = Some(began);
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! Candidates, the images that they try, and their events.
+
+use chrono::{DateTime, Utc};
+use inferwatch_domain::{
+    api::candidates::TimelineEntry,
+    candidate::{Effect, Event, Machine},
+    ids::{CandidateId, FamilyId, RevisionId, RunId},
+    image::ImageRef,
+};
+use sea_orm::{ActiveValue::NotSet, QueryOrder, Select, Set, prelude::*};
+
+use super::{
+    StoredFamily, Tx,
+    columns::{by_id, from_json, from_text, promised, to_json},
+    entity::{candidates, events, families, images},
+};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct StoredCandidate {
+    pub id: CandidateId,
+    pub family: FamilyId,
+    pub family_key: String,
+    /// The family as it was when the candidate's jobs were first queued.
+    pub revision: RevisionId,
+    pub old_image: ImageRef,
+    pub image: ImageRef,
+    pub machine: Machine,
+    pub run: Option<RunId>,
+    pub baseline_run: Option<RunId>,
+    pub opened_by: Option<String>,
+    pub why: Option<String>,
+    pub opened_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+}
+
+pub struct NewCandidateRow {
+    /// Pinned by digest.
+    pub image: ImageRef,
+    pub pushed_at: Option<DateTime<Utc>>,
+    pub opened_by: Option<String>,
+}
+
+impl Tx {
+    pub async fn insert_candidate(&self, family: &StoredFamily, new: &NewCandidateRow) -> Result<CandidateId> {
+        let machine = Machine::new(&family.spec.watch, new.opened_by.is_some());
+        let row = candidates::ActiveModel {
+            id: NotSet,
+            family_id: Set(family.id.0),
+            revision_id: Set(family.revision.0),
+            image_id: Set(self.image_id(&new.image, new.pushed_at).await?),
+            run_id: Set(None),
+            baseline_run_id: Set(None),
+            old_image: Set(family.spec.image.to_string()),
+            state: Set(machine.state.to_string()),
+            machine: Set(to_json(&machine)?),
+            opened_by: Set(new.opened_by.clone()),
+            why: Set(None),
+            opened_at: Set(self.now),
+            updated_at: Set(self.now),
+        };
+        Ok(CandidateId(row.insert(&self.db).await?.id))
+    }
+
+    pub async fn save_candidate(&self, candidate: &StoredCandidate) -> Result<()> {
+        let row = candidates::ActiveModel {
+            id: Set(candidate.id.0),
+            revision_id: Set(candidate.revision.0),
+            run_id: Set(candidate.run.map(|run| run.0)),
+            baseline_run_id: Set(candidate.baseline_run.map(|run| run.0)),
+            old_image: Set(candidate.old_image.to_string()),
+            state: Set(candidate.machine.state.to_string()),
+            machine: Set(to_json(&candidate.machine)?),
+            why: Set(candidate.why.clone()),
+            updated_at: Set(self.now),
+            ..Default::default()
+        };
+        row.update(&self.db).await?;
+        Ok(())
+    }
+
+    pub async fn candidate(&self, id: CandidateId) -> Result<StoredCandidate> {
+        let found = self.select_candidates(candidates::Entity::find_by_id(id.0)).await?.pop();
+        found.ok_or(Error::NotFound(format!("candidate {id}")))
+    }
+
+    /// Newest first.
+    pub async fn candidates(&self) -> Result<Vec<StoredCandidate>> {
+        self.select_candidates(candidates::Entity::find()).await
+    }
+
+    /// Newest first.
+    pub async fn candidates_of(&self, family: FamilyId) -> Result<Vec<StoredCandidate>> {
+        self.select_candidates(candidates::Entity::find().filter(candidates::Column::FamilyId.eq(family.0))).await
+    }
+
+    /// Records an event with the state that it led to and the effects that it asked for.
+    pub async fn append_event(&self, candidate: &StoredCandidate, event: &Event, effects: &[Effect]) -> Result<()> {
+        let row = events::ActiveModel {
+            id: NotSet,
+            candidate_id: Set(candidate.id.0),
+            at: Set(self.now),
+            event: Set(to_json(event)?),
+            state: Set(candidate.machine.state.to_string()),
+            effects: Set(to_json(&effects)?),
+        };
+        row.insert(&self.db).await?;
+        Ok(())
+    }
+
+    pub async fn timeline(&self, id: CandidateId) -> Result<Vec<TimelineEntry>> {
+        let of_candidate = events::Entity::find().filter(events::Column::CandidateId.eq(id.0));
+        let entry = |row: events::Model| {
+            let event: Event = from_json(&row.event)?;
+            Ok(TimelineEntry { at: row.at, state: from_text(&row.state)?, message: event.to_string(), event })
+        };
+        of_candidate.order_by_asc(events::Column::Id).all(&self.db).await?.into_iter().map(entry).collect()
+    }
+
+    async fn image_id(&self, image: &ImageRef, pushed_at: Option<DateTime<Utc>>) -> Result<i64> {
+        let digest = image.digest().ok_or_else(|| Error::BadRequest(format!("{image} is not pinned by digest")))?;
+        if let Some(row) =
+            images::Entity::find().filter(images::Column::Reference.eq(image.to_string())).one(&self.db).await?
+        {
+            return Ok(row.id);
+        }
+        let row = images::ActiveModel {
+            id: NotSet,
+            reference: Set(image.to_string()),
+            repository: Set(image.repository().to_string()),
+            digest: Set(digest.to_string()),
+            pushed_at: Set(pushed_at),
+            seen_at: Set(self.now),
+        };
+        Ok(row.insert(&self.db).await?.id)
+    }
+
+    async fn select_candidates(&self, select: Select<candidates::Entity>) -> Result<Vec<StoredCandidate>> {
+        let rows = select.order_by_desc(candidates::Column::Id).all(&self.db).await?;
+        let (image_ids, family_ids): (Vec<i64>, Vec<i64>) =
+            rows.iter().map(|row| (row.image_id, row.family_id)).unzip();
+        let images = by_id(self.rows_in::<images::Entity>(images::Column::Id, image_ids).await?, |row| {
+            Ok((row.id, row.reference))
+        })?;
+        let keys = by_id(self.rows_in::<families::Entity>(families::Column::Id, family_ids).await?, |row| {
+            Ok((row.id, row.key))
+        })?;
+        let whole = |row: candidates::Model| {
+            Ok(StoredCandidate {
+                id: CandidateId(row.id),
+                family: FamilyId(row.family_id),
+                family_key: promised(keys.get(&row.family_id), "family")?.clone(),
+                revision: RevisionId(row.revision_id),
+                old_image: from_text(&row.old_image)?,
+                image: from_text(promised(images.get(&row.image_id), "image")?)?,
+                machine: from_json(&row.machine)?,
+                run: row.run_id.map(RunId),
+                baseline_run: row.baseline_run_id.map(RunId),
+                opened_by: row.opened_by,
+                why: row.why,
+                opened_at: row.opened_at,
+                updated_at: row.updated_at,
+            })
+        };
+        rows.into_iter().map(whole).collect()
+    }
+}

@@ -1,0 +1,26 @@
+//! Settings, users and tokens.
+
+entity!(settings, "settings", {
+    #[sea_orm(primary_key, auto_increment = false)]
+    key: String,
+    value: String,
+});
+
+entity!(users, "users", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    username: String,
+    password_hash: String,
+    created_at: DateTimeUtc,
+});
+
+entity!(tokens, "tokens", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    name: String,
+    role: String,
+    pools: String,
+    secret_hash: String,
+    created_at: DateTimeUtc,
+    revoked_at: Option<DateTimeUtc>,
+});

@@ -1,0 +1,82 @@
+//! Candidates and the work behind them.
+
+entity!(candidates, "candidates", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    family_id: i64,
+    revision_id: i64,
+    image_id: i64,
+    run_id: Option<i64>,
+    baseline_run_id: Option<i64>,
+    old_image: String,
+    state: String,
+    machine: String,
+    opened_by: Option<String>,
+    why: Option<String>,
+    opened_at: DateTimeUtc,
+    updated_at: DateTimeUtc,
+});
+
+entity!(events, "events", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    candidate_id: i64,
+    at: DateTimeUtc,
+    event: String,
+    state: String,
+    effects: String,
+});
+
+entity!(changelog, "changelog", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    run_id: i64,
+    candidate_id: Option<i64>,
+    at: DateTimeUtc,
+    config_keys: String,
+    description: String,
+});
+
+entity!(runners, "runners", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    name: String,
+    pool: String,
+    instance: String,
+    executor: String,
+    gpus: i32,
+    token_id: i64,
+    seen_at: DateTimeUtc,
+});
+
+entity!(jobs, "jobs", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    run_id: i64,
+    candidate_id: Option<i64>,
+    runner_id: Option<i64>,
+    stage: String,
+    pool: String,
+    gpus: i32,
+    spec: String,
+    state: String,
+    cancel_requested: bool,
+    attempts: i32,
+    queued_at: DateTimeUtc,
+    lease_key: Option<String>,
+    progress: Option<String>,
+    error: Option<String>,
+    lease_expires_at: Option<DateTimeUtc>,
+    started_at: Option<DateTimeUtc>,
+    ended_at: Option<DateTimeUtc>,
+});
+
+entity!(job_logs, "job_logs", {
+    #[sea_orm(primary_key, auto_increment = false)]
+    job_id: i64,
+    #[sea_orm(primary_key, auto_increment = false)]
+    attempt: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    chunk: i32,
+    text: String,
+});

@@ -1,0 +1,30 @@
+//! Families and images.
+
+entity!(families, "families", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    key: String,
+    file_spec: Option<String>,
+    scanned_at: Option<DateTimeUtc>,
+    scan_error: Option<String>,
+});
+
+entity!(family_revisions, "family_revisions", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    family_id: i64,
+    number: i32,
+    spec: String,
+    source: String,
+    created_at: DateTimeUtc,
+});
+
+entity!(images, "images", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    reference: String,
+    repository: String,
+    digest: String,
+    pushed_at: Option<DateTimeUtc>,
+    seen_at: DateTimeUtc,
+});

@@ -1,0 +1,150 @@
+//! Families, their revisions and their baselines.
+
+use chrono::{DateTime, Utc};
+use inferwatch_domain::{
+    family::Family,
+    ids::{FamilyId, RevisionId, RunId},
+    image::ImageRef,
+};
+use sea_orm::{ActiveValue::NotSet, QueryOrder, Set, prelude::*};
+
+use super::{
+    Tx,
+    columns::{from_json, from_text, promised, to_json},
+    entity::{baselines, families, family_revisions},
+};
+use crate::{Error, Result};
+
+/// A family at its newest revision.
+#[derive(Clone, Debug)]
+pub struct StoredFamily {
+    pub id: FamilyId,
+    pub key: String,
+    pub revision: RevisionId,
+    pub revision_number: u32,
+    pub spec: Family,
+    /// Its entry in the family file when that was last loaded.
+    pub file_spec: Option<Family>,
+    pub baseline: Option<Baseline>,
+    pub scanned_at: Option<DateTime<Utc>>,
+    pub scan_error: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Baseline {
+    pub run: RunId,
+    pub image: ImageRef,
+    pub published_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum RevisionSource {
+    File,
+    Admin,
+    Approval,
+}
+
+impl Tx {
+    /// By key.
+    pub async fn families(&self) -> Result<Vec<StoredFamily>> {
+        let mut all = Vec::new();
+        for row in families::Entity::find().all(&self.db).await? {
+            all.push(self.whole_family(row).await?);
+        }
+        all.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(all)
+    }
+
+    pub async fn family(&self, id: FamilyId) -> Result<StoredFamily> {
+        self.whole_family(promised(families::Entity::find_by_id(id.0).one(&self.db).await?, "family")?).await
+    }
+
+    pub async fn family_named(&self, key: &str) -> Result<StoredFamily> {
+        let missing = || Error::NotFound(format!("family `{key}`"));
+        // PostgreSQL answers a NUL with an error rather than with no row.
+        let key = Some(key).filter(|key| !key.contains('\0')).ok_or_else(missing)?;
+        let row = families::Entity::find().filter(families::Column::Key.eq(key)).one(&self.db).await?;
+        self.whole_family(row.ok_or_else(missing)?).await
+    }
+
+    pub async fn revision(&self, id: RevisionId) -> Result<Family> {
+        from_json(&promised(family_revisions::Entity::find_by_id(id.0).one(&self.db).await?, "revision")?.spec)
+    }
+
+    pub async fn insert_family(&self, key: &str, spec: &Family, source: RevisionSource) -> Result<FamilyId> {
+        let id = FamilyId(
+            families::ActiveModel { key: Set(key.to_owned()), ..Default::default() }.insert(&self.db).await?.id,
+        );
+        self.revise_family(id, spec, source).await?;
+        Ok(id)
+    }
+
+    pub async fn revise_family(&self, id: FamilyId, spec: &Family, source: RevisionSource) -> Result<()> {
+        let row = family_revisions::ActiveModel {
+            id: NotSet,
+            family_id: Set(id.0),
+            number: Set(self.newest_revision(id).await?.map_or(1, |newest| newest.number + 1)),
+            spec: Set(to_json(spec)?),
+            source: Set(source.to_string()),
+            created_at: Set(self.now),
+        };
+        row.insert(&self.db).await?;
+        Ok(())
+    }
+
+    pub async fn set_file_spec(&self, id: FamilyId, spec: &Family) -> Result<()> {
+        families::ActiveModel { id: Set(id.0), file_spec: Set(Some(to_json(spec)?)), ..Default::default() }
+            .update(&self.db)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn record_scan(&self, id: FamilyId, error: Option<String>) -> Result<()> {
+        let row = families::ActiveModel {
+            id: Set(id.0),
+            scanned_at: Set(Some(self.now)),
+            scan_error: Set(error),
+            ..Default::default()
+        };
+        row.update(&self.db).await?;
+        Ok(())
+    }
+
+    pub async fn set_baseline(&self, id: FamilyId, Baseline { run, image, published_at }: Baseline) -> Result<()> {
+        let row = baselines::ActiveModel {
+            id: NotSet,
+            family_id: Set(id.0),
+            run_id: Set(run.0),
+            image: Set(image.to_string()),
+            published_at: Set(published_at),
+        };
+        row.insert(&self.db).await?;
+        Ok(())
+    }
+
+    async fn newest_revision(&self, id: FamilyId) -> Result<Option<family_revisions::Model>> {
+        let of_family = family_revisions::Entity::find().filter(family_revisions::Column::FamilyId.eq(id.0));
+        Ok(of_family.order_by_desc(family_revisions::Column::Number).one(&self.db).await?)
+    }
+
+    async fn whole_family(&self, row: families::Model) -> Result<StoredFamily> {
+        let families::Model { id, key, file_spec, scanned_at, scan_error } = row;
+        let revision = promised(self.newest_revision(FamilyId(id)).await?, "revision")?;
+        let of_family = baselines::Entity::find().filter(baselines::Column::FamilyId.eq(id));
+        let baseline = |row: baselines::Model| -> Result<Baseline> {
+            Ok(Baseline { run: RunId(row.run_id), image: from_text(&row.image)?, published_at: row.published_at })
+        };
+        Ok(StoredFamily {
+            id: FamilyId(id),
+            key,
+            revision: RevisionId(revision.id),
+            revision_number: revision.number.unsigned_abs(),
+            spec: from_json(&revision.spec)?,
+            file_spec: file_spec.as_deref().map(from_json).transpose()?,
+            baseline: of_family.order_by_desc(baselines::Column::Id).one(&self.db).await?.map(baseline).transpose()?,
+            scanned_at,
+            scan_error,
+        })
+    }
+}

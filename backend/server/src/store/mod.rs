@@ -1,0 +1,135 @@
+//! Storage, on SQLite or PostgreSQL. Only this module writes queries, each as a method of [`Tx`].
+
+mod accounts;
+mod candidates;
+mod changelog;
+mod columns;
+mod curves;
+mod entity;
+mod families;
+mod jobs;
+mod logs;
+mod results;
+mod runners;
+mod runs;
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use chrono::{DateTime, Utc};
+use inferwatch_migrations::{Migrator, MigratorTrait};
+use sea_orm::{
+    AccessMode, ColumnTrait, ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbBackend, EntityTrait,
+    IsolationLevel, QueryFilter, TransactionTrait, sea_query::Expr,
+};
+use sqlx::sqlite::SqliteJournalMode;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use self::entity::settings;
+pub use self::{
+    accounts::User,
+    candidates::{NewCandidateRow, StoredCandidate},
+    curves::{Curve, CurveFilter, NewCurve},
+    families::{Baseline, RevisionSource, StoredFamily},
+    jobs::Job,
+    results::StoredPoint,
+    runners::Runner,
+    runs::{Conclusion, NewRun, Run, RunKind},
+};
+use crate::{Clock, Error, Result};
+
+#[derive(Clone)]
+pub struct Store {
+    db: DatabaseConnection,
+    clock: Clock,
+    /// Writers of this process queue here, rather than each holding a connection while it waits for the database.
+    writer: Arc<Mutex<()>>,
+}
+
+/// Where the data live.
+#[derive(Clone, Debug)]
+pub enum Location {
+    /// A folder for the SQLite file, created if missing.
+    Folder(PathBuf),
+    /// `postgres://…` or `sqlite://…`.
+    Url(String),
+}
+
+/// A transaction. Dropped without [`Tx::commit`], it changes nothing.
+pub struct Tx {
+    db: DatabaseTransaction,
+    /// When it began; all that it stores is stamped with this.
+    pub now: DateTime<Utc>,
+    _writer: Option<OwnedMutexGuard<()>>,
+}
+
+const SQLITE_FILE: &str = "inferwatch.db";
+const PATIENCE: Duration = Duration::from_secs(30);
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub async fn open(location: &Location, clock: Clock) -> Result<Self> {
+        let (url, file) = match location {
+            Location::Folder(folder) => {
+                create_private_folder(folder).map_err(Error::system(format!("cannot create {}", folder.display())))?;
+                // The path goes in as a path, since `?` or `%` in it would mean something else in a URL.
+                (format!("sqlite://{SQLITE_FILE}"), Some(folder.join(SQLITE_FILE)))
+            }
+            Location::Url(url)
+                if ["postgres:", "postgresql:", "sqlite:"].iter().any(|scheme| url.starts_with(scheme)) =>
+            {
+                (url.clone(), None)
+            }
+            Location::Url(_) => {
+                return Err(Error::BadRequest("a database URL starts with postgres:// or sqlite://".into()));
+            }
+        };
+        let mut options = ConnectOptions::new(url);
+        options.max_connections(16).acquire_timeout(PATIENCE).sqlx_logging(false).map_sqlx_sqlite_opts(move |sqlite| {
+            let sqlite = sqlite.create_if_missing(true).journal_mode(SqliteJournalMode::Wal).busy_timeout(PATIENCE);
+            file.iter().fold(sqlite, |sqlite, file| sqlite.filename(file))
+        });
+        let db = Database::connect(options).await?;
+        Migrator::up(&db, None).await?;
+        Ok(Self { db, clock, writer: Arc::default() })
+    }
+
+    pub fn now(&self) -> DateTime<Utc> {
+        self.clock.now()
+    }
+
+    /// A consistent view, which waits for no writer.
+    pub async fn read(&self) -> Result<Tx> {
+        let db = match self.db.get_database_backend() {
+            DbBackend::Postgres => {
+                self.db.begin_with_config(Some(IsolationLevel::RepeatableRead), Some(AccessMode::ReadOnly)).await?
+            }
+            _ => self.db.begin().await?,
+        };
+        Ok(Tx { db, now: self.now(), _writer: None })
+    }
+
+    /// The only writer until it ends, among all processes on this database. Keep it short: no network call inside.
+    pub async fn write(&self) -> Result<Tx> {
+        let writer = self.writer.clone().lock_owned().await;
+        let db = self.db.begin().await?;
+        // Takes SQLite's write lock or PostgreSQL's row lock before anything is read.
+        let lock = settings::Entity::update_many().col_expr(settings::Column::Value, Expr::value(""));
+        lock.filter(settings::Column::Key.eq("write_lock")).exec(&db).await?;
+        Ok(Tx { db, now: self.now(), _writer: Some(writer) })
+    }
+}
+
+impl Tx {
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.db.commit().await?)
+    }
+}
+
+/// The database holds the key that signs sessions.
+fn create_private_folder(folder: &std::path::Path) -> std::io::Result<()> {
+    use std::os::unix::fs::DirBuilderExt;
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,59 @@
+use inferwatch_domain::{
+    api::families::{BaselineInfo, FamilyInfo, FamilyStatus},
+    job::JobState,
+};
+
+use crate::{
+    Result,
+    queue::waiting,
+    store::{Baseline, StoredFamily, Tx},
+};
+
+pub async fn family_info(tx: &Tx, family: StoredFamily) -> Result<FamilyInfo> {
+    let status = status(tx, &family).await?;
+    let StoredFamily { key, revision_number, spec, scanned_at, scan_error, .. } = family;
+    Ok(FamilyInfo {
+        key,
+        image: spec.image.clone(),
+        revision: revision_number,
+        points: spec.points().len(),
+        status,
+        scanned_at,
+        scan_error,
+        spec,
+    })
+}
+
+pub async fn baselines(tx: &Tx) -> Result<Vec<BaselineInfo>> {
+    let mut all = Vec::new();
+    for family in tx.families().await? {
+        if let Some(Baseline { run, image, published_at }) = family.baseline {
+            all.push(BaselineInfo { family: family.key, run_id: tx.run(run).await?.number, image, published_at });
+        }
+    }
+    Ok(all)
+}
+
+async fn status(tx: &Tx, family: &StoredFamily) -> Result<FamilyStatus> {
+    if let Some(baseline) = &family.baseline {
+        return Ok(FamilyStatus::Published { run_id: tx.run(baseline.run).await?.number });
+    }
+    if let Err(reason) = family.spec.jobs(&family.key, &family.spec.image) {
+        return Ok(FamilyStatus::Unmeasurable { reason: reason.to_string() });
+    }
+    let Some(run) = tx.baseline_attempt(family.id).await?.filter(|run| run.revision == Some(family.revision)) else {
+        return Ok(FamilyStatus::Pending);
+    };
+    let jobs = tx.jobs_of(run.id).await?;
+    Ok(match jobs.iter().find(|job| job.state == JobState::Failed) {
+        Some(job) => {
+            FamilyStatus::Failed { run_id: run.number, job: job.id, error: job.error.clone().unwrap_or_default() }
+        }
+        None => FamilyStatus::Measuring {
+            run_id: run.number,
+            passed: jobs.iter().filter(|job| job.state == JobState::Passed).count(),
+            jobs: jobs.len(),
+            waiting: waiting::reason(&jobs, &tx.runners().await?, tx.now),
+        },
+    })
+}

@@ -1,0 +1,64 @@
+//! The two structured headers that registries send.
+
+use std::collections::HashMap;
+
+/// A `WWW-Authenticate` header.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Challenge {
+    Basic,
+    Bearer { realm: String, service: Option<String>, scope: Option<String> },
+}
+
+impl Challenge {
+    pub fn parse(header: &str) -> Option<Self> {
+        let (scheme, rest) = header.trim().split_once(' ').unwrap_or((header.trim(), ""));
+        if scheme.eq_ignore_ascii_case("basic") {
+            return Some(Self::Basic);
+        }
+        let mut parameters = parameters(rest);
+        let realm = parameters.remove("realm").filter(|_| scheme.eq_ignore_ascii_case("bearer"))?;
+        Some(Self::Bearer { realm, service: parameters.remove("service"), scope: parameters.remove("scope") })
+    }
+}
+
+/// `key=value` pairs between commas, where a quoted value may hold commas of its own.
+fn parameters(mut rest: &str) -> HashMap<String, String> {
+    let mut found = HashMap::new();
+    while let Some((key, after)) = rest.split_once('=') {
+        let (value, tail) = match after.trim_start().strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"').unwrap_or((quoted, "")),
+            None => after.split_once(',').unwrap_or((after, "")),
+        };
+        found.insert(key.trim_matches([',', ' ']).to_ascii_lowercase(), value.trim().to_owned());
+        rest = tail;
+    }
+    found
+}
+
+/// The target of a `Link` header's `rel="next"`.
+pub(super) fn next_link(header: &str) -> Option<&str> {
+    header.split('<').skip(1).filter_map(|link| link.split_once('>')).find_map(|(target, parameters)| {
+        parameters.split([';', ',']).any(|parameter| parameter.replace(['"', ' '], "") == "rel=next").then_some(target)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_scope_keeps_its_commas() {
+        let challenge =
+            Challenge::parse(r#"Bearer realm="https://a/t?x=1", scope="repository:a/b:pull,push",service=reg"#);
+        let (service, scope) = (Some("reg".into()), Some("repository:a/b:pull,push".into()));
+        assert_eq!(challenge, Some(Challenge::Bearer { realm: "https://a/t?x=1".into(), service, scope }));
+        assert_eq!(Challenge::parse("Basic realm=\"x\""), Some(Challenge::Basic));
+        assert_eq!(Challenge::parse("Negotiate realm=x"), None);
+    }
+
+    #[test]
+    fn only_the_next_link_is_followed() {
+        assert_eq!(next_link(r#"</p?last=a>; rel="prev", </p?last=b,c>; rel="next""#), Some("/p?last=b,c"));
+        assert_eq!(next_link(r#"</p>; rel="prev""#), None);
+    }
+}

@@ -1,0 +1,23 @@
+//! The database schema, the same on SQLite and PostgreSQL. A released migration is never edited: add another.
+
+mod m0001_accounts;
+mod m0002_families;
+mod m0003_results;
+mod m0004_candidates;
+mod table;
+
+pub use sea_orm_migration::MigratorTrait;
+use sea_orm_migration::prelude::*;
+
+pub struct Migrator;
+
+impl MigratorTrait for Migrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        vec![
+            Box::new(m0001_accounts::Migration),
+            Box::new(m0002_families::Migration),
+            Box::new(m0003_results::Migration),
+            Box::new(m0004_candidates::Migration),
+        ]
+    }
+}

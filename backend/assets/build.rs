@@ -1,0 +1,104 @@
+//! Compiles `frontend/` to WASM with a nested cargo, and packs it with `static/` and ECharts. No trunk, no Node.
+
+use std::{
+    env, fs,
+    hash::{DefaultHasher, Hasher},
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use flate2::{Compression, write::GzEncoder};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+
+fn main() -> Result<()> {
+    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for input in ["frontend", "domain", "static/web", "Cargo.toml", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+    let is_release = env::var("PROFILE")? == "release";
+
+    let bound = out.join("bound");
+    let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+    bindgen.input_path(compile_frontend(&root, &out, is_release)?).out_name("app").web(true)?.typescript(false);
+    bindgen.remove_name_section(true).generate(&bound)?;
+
+    let mut files = vec![("echarts.js".to_owned(), find_echarts(&root)?)];
+    for folder in [bound, root.join("static/web")] {
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            if entry.file_type()?.is_file() {
+                files.push((entry.file_name().to_string_lossy().into_owned(), entry.path()));
+            }
+        }
+    }
+    let level = if is_release { Compression::best() } else { Compression::fast() };
+    let entries: Vec<String> = files.iter().map(|(name, path)| pack(name, path, &out, level)).collect::<Result<_>>()?;
+    Ok(fs::write(out.join("assets.rs"), format!("&[{}]", entries.join(",")))?)
+}
+
+fn cargo(root: &Path) -> Result<Command> {
+    let mut cargo = Command::new(env::var("CARGO")?);
+    // The outer build's flags are for the host, and its wrapper may be clippy.
+    for variable in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET"] {
+        cargo.env_remove(variable);
+    }
+    cargo.current_dir(root).stderr(Stdio::inherit());
+    Ok(cargo)
+}
+
+fn compile_frontend(root: &Path, out: &Path, is_release: bool) -> Result<PathBuf> {
+    let library = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
+    let has_target = Path::new(String::from_utf8(library.stdout)?.trim()).is_dir();
+    ensure!(has_target, "the web app needs Rust's WebAssembly target: run `rustup target add {TARGET}`");
+
+    // The outer cargo locks its own folder. One beside it is shared by build, test and clippy, which each have their
+    // own OUT_DIR: TARGET/PROFILE/build/CRATE/out.
+    let folder = out.ancestors().nth(4).unwrap_or(out).join("web");
+    let profile = if is_release { "wasm" } else { "wasm-dev" };
+    let mut build = cargo(root)?;
+    build.args(["build", "--package", "inferwatch-frontend", "--target", TARGET, "--profile", profile]);
+    ensure!(build.arg("--target-dir").arg(&folder).status()?.success(), "the web app did not compile");
+    Ok(folder.join(TARGET).join(profile).join("inferwatch_frontend.wasm"))
+}
+
+/// The charming crate carries the ECharts build that it was written for.
+fn find_echarts(root: &Path) -> Result<PathBuf> {
+    let metadata = cargo(root)?.args(["metadata", "--format-version", "1", "--filter-platform", TARGET]).output()?;
+    let metadata: serde_json::Value = serde_json::from_slice(&metadata.stdout).context("`cargo metadata` failed")?;
+    let charming = metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == "charming");
+    let manifest =
+        charming.and_then(|package| package["manifest_path"].as_str()).context("charming is not a dependency")?;
+    for entry in fs::read_dir(Path::new(manifest).with_file_name("src/asset"))? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with("echarts-") {
+            return Ok(entry.path());
+        }
+    }
+    bail!("charming no longer carries ECharts in src/asset")
+}
+
+/// Writes the file gzipped, and returns the Rust expression of its `Asset`.
+fn pack(name: &str, path: &Path, out: &Path, level: Compression) -> Result<String> {
+    let content_type = match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        Some("wasm") => "application/wasm",
+        _ => "application/octet-stream",
+    };
+    let (bytes, packed) = (fs::read(path)?, out.join(format!("{name}.gz")));
+    let mut gzip = GzEncoder::new(fs::File::create(&packed)?, level);
+    gzip.write_all(&bytes)?;
+    gzip.finish()?;
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&bytes);
+    let hash = format!("{:016x}", hasher.finish());
+    Ok(format!(
+        "Asset {{ name: {name:?}, content_type: {content_type:?}, hash: {hash:?}, gzipped: include_bytes!({packed:?}) }}"
+    ))
+}

@@ -1,0 +1,28 @@
+//! The web app's files, built and compressed by `build.rs`.
+
+use std::io::{self, Read};
+
+pub struct Asset {
+    pub name: &'static str,
+    pub content_type: &'static str,
+    /// Changes with the content.
+    pub hash: &'static str,
+    pub gzipped: &'static [u8],
+}
+
+pub const INDEX: &str = "index.html";
+
+static ASSETS: &[Asset] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+
+pub fn find(name: &str) -> Option<&'static Asset> {
+    ASSETS.iter().find(|asset| asset.name == name)
+}
+
+impl Asset {
+    /// For the rare client that takes no gzip.
+    pub fn plain(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        flate2::read::GzDecoder::new(self.gzipped).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}

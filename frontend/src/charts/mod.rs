@@ -1,0 +1,4 @@
+mod canvas;
+mod curves;
+
+pub use curves::{CurveChart, Series};

@@ -1,0 +1,82 @@
+//! The `inferwatch` binary. Results go to stdout, progress and logs to stderr.
+
+mod bench;
+mod output;
+mod runner;
+mod serve;
+mod store;
+mod token;
+mod user;
+
+use std::{io::IsTerminal, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tracing_subscriber::EnvFilter;
+
+/// Continuous benchmarking for LLM inference engines.
+#[derive(Parser)]
+#[command(name = "inferwatch", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the API and web app, watch registries and conduct candidates
+    Serve(serve::Args),
+    /// Take jobs from a server and run them on this machine
+    Runner(runner::Args),
+    /// Load an OpenAI-compatible server and report its latency and throughput
+    Bench(bench::Args),
+    /// Manage admins
+    User(user::Args),
+    /// Manage the tokens of runners and uploaders
+    Token(token::Args),
+    #[command(name = inferwatch_runner::GUARD_COMMAND, hide = true)]
+    Guard(runner::GuardArgs),
+}
+
+/// A failed measurement.
+const FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    start_logging();
+    raise_file_limit();
+    let done = |()| ExitCode::SUCCESS;
+    let outcome = match command {
+        Command::Serve(args) => serve::run(args).await.map(done),
+        Command::Runner(args) => runner::run(args).await.map(done),
+        Command::Bench(args) => bench::run(args).await,
+        Command::User(args) => user::run(args).await.map(done),
+        Command::Token(args) => token::run(args).await.map(done),
+        Command::Guard(args) => runner::guard(args).await.map(done),
+    };
+    outcome.unwrap_or_else(|error| {
+        // Our errors already end with their cause.
+        eprintln!("error: {error}");
+        ExitCode::from(BAD_INPUT)
+    })
+}
+
+fn start_logging() {
+    let filter = EnvFilter::try_from_env("INFERWATCH_LOG").unwrap_or_else(|_| "warn,inferwatch=info".into());
+    let is_terminal = std::io::stderr().is_terminal();
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(is_terminal)
+        .with_target(false)
+        .init();
+}
+
+/// Each stream is a socket, and the usual soft limit of 1,024 is below real concurrencies.
+fn raise_file_limit() {
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, hard.min(1 << 20).max(soft), hard);
+    }
+}

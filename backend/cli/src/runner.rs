@@ -1,0 +1,112 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use inferwatch_http::{Url, parse_base_url};
+use inferwatch_runner::{ExecutorKind, Gpus, Marks, RunnerOptions, Vendor};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::store::own_folder;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server's address
+    #[arg(long, value_name = "URL", value_parser = parse_base_url, env = "INFERWATCH_SERVER")]
+    server: Url,
+    /// A token with the role `runner`
+    #[arg(long, env = "INFERWATCH_TOKEN", hide_env_values = true)]
+    token: String,
+    /// Take the jobs of families whose `runner` is this label
+    #[arg(long, value_name = "LABEL", env = "INFERWATCH_POOL")]
+    pool: String,
+    /// Unique among the server's runners [default: HOST-POOL]
+    #[arg(long, env = "INFERWATCH_NAME")]
+    name: Option<String>,
+    /// Choosing `process` lets the server's admins run any command on this host
+    #[arg(long, value_name = "docker|process", default_value = "docker", env = "INFERWATCH_EXECUTOR")]
+    executor: ExecutorKind,
+    /// Use the first N GPUs; with 0, take any job of the pool [default: all that are found]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(0..=1024), env = "INFERWATCH_GPUS")]
+    gpus: Option<u16>,
+    /// Use these GPUs, such as 4,5,6,7
+    #[arg(long, value_name = "IDS", value_delimiter = ',', conflicts_with = "gpus", env = "INFERWATCH_GPU_IDS")]
+    gpu_ids: Vec<String>,
+    /// [default: the one that is found]
+    #[arg(long, value_name = "nvidia|amd", env = "INFERWATCH_GPU_VENDOR")]
+    gpu_vendor: Option<Vendor>,
+    /// Run as many jobs at once as fit the GPUs, although neighbours disturb timings
+    #[arg(long, env = "INFERWATCH_SHARE_HOST", value_parser = clap::builder::BoolishValueParser::new())]
+    share_host: bool,
+    /// Let recipes use this environment variable as {secret:NAME}
+    #[arg(long, value_name = "NAME", value_delimiter = ',', env = "INFERWATCH_ALLOW_SECRET")]
+    allow_secret: Vec<String>,
+    /// Where the runner keeps its own files [default: ~/.cache/inferwatch]
+    #[arg(long, value_name = "DIR", env = "INFERWATCH_STATE_DIR")]
+    state_dir: Option<PathBuf>,
+    /// A Hugging Face cache to mount into containers [default: STATE_DIR/huggingface]
+    #[arg(long, value_name = "DIR", env = "INFERWATCH_MODEL_CACHE")]
+    model_cache: Option<PathBuf>,
+    /// Shared memory for each container
+    #[arg(long, value_name = "SIZE", default_value = "32g", env = "INFERWATCH_SHM_SIZE")]
+    shm_size: String,
+}
+
+#[derive(clap::Args)]
+pub struct GuardArgs {
+    executor: ExecutorKind,
+    instance: String,
+    session: String,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let secret = |name: &String| {
+        let value = std::env::var(name).map_err(|_| anyhow!("--allow-secret {name}: that variable is not set"))?;
+        Ok((name.clone(), value))
+    };
+    let options = RunnerOptions {
+        gpus: gpus(&args),
+        secrets: args.allow_secret.iter().map(secret).collect::<Result<_>>()?,
+        server: args.server,
+        token: args.token.trim().to_owned(),
+        pool: args.pool,
+        name: args.name,
+        executor: args.executor,
+        share_host: args.share_host,
+        state_dir: args.state_dir.unwrap_or_else(|| own_folder("XDG_CACHE_HOME", ".cache")),
+        model_cache: args.model_cache,
+        shm_size: args.shm_size,
+    };
+    Ok(inferwatch_runner::run(options, on_signal()?).await?)
+}
+
+pub async fn guard(GuardArgs { executor, instance, session }: GuardArgs) -> Result<()> {
+    // Listening is ignoring: a service manager signals every process, and the guard must outlast the runner.
+    on_signal()?;
+    inferwatch_runner::stand_guard(executor, Marks { instance, session: Some(session), job: None })
+        .await
+        .map_err(|error| anyhow!(error))
+}
+
+fn gpus(args: &Args) -> Gpus {
+    let found = Gpus::detect();
+    let vendor = args.gpu_vendor.unwrap_or(found.vendor);
+    match args.gpus.map(usize::from) {
+        Some(count) if count <= found.ids.len() => Gpus { vendor, ids: found.ids[..count].to_vec() },
+        Some(count) => Gpus::first(vendor, count),
+        None if args.gpu_ids.is_empty() => Gpus { vendor, ..found },
+        None => Gpus { vendor, ids: args.gpu_ids.clone() },
+    }
+}
+
+/// Cancelled by SIGINT or SIGTERM.
+fn on_signal() -> Result<CancellationToken> {
+    let shutdown = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, shutdown) = (signal(kind)?, shutdown.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            shutdown.cancel();
+        });
+    }
+    Ok(shutdown)
+}

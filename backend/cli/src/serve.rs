@@ -1,0 +1,108 @@
+use std::{
+    collections::BTreeMap,
+    net::TcpListener,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, anyhow};
+use inferwatch_domain::{
+    api::Demo,
+    family::{Family, parse_families},
+};
+use inferwatch_http::{Url, parse_base_url};
+use inferwatch_server::{Clock, Location, RegistrySettings, Schedule, ServeOptions, Store, serve, users};
+
+use crate::store::StoreArgs;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The first start creates the user `admin`, with INFERWATCH_ADMIN_PASSWORD or a password printed once."
+)]
+pub struct Args {
+    #[command(flatten)]
+    store: StoreArgs,
+    /// The address to serve on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", env = "INFERWATCH_LISTEN")]
+    listen: String,
+    /// A family file; only the entries that changed since it was last loaded are applied
+    #[arg(long, value_name = "FILE", env = "INFERWATCH_FAMILIES")]
+    families: Option<PathBuf>,
+    /// When to poll the registries: six cron fields, seconds first, in UTC
+    #[arg(long, value_name = "EXPR", default_value = "0 */15 * * * *", env = "INFERWATCH_SCAN_CRON")]
+    scan_cron: Schedule,
+    /// Stands in for Docker Hub's API
+    #[arg(long, value_name = "URL", value_parser = parse_base_url, default_value = "https://hub.docker.com", env = "INFERWATCH_DOCKER_HUB_URL")]
+    docker_hub_url: Url,
+    /// Stands in for Docker Hub's registry
+    #[arg(long, value_name = "URL", value_parser = parse_base_url, default_value = "https://registry-1.docker.io", env = "INFERWATCH_DOCKER_REGISTRY_URL")]
+    docker_registry_url: Url,
+    /// A sign-in for a registry, where Docker Hub is docker.io; repeat it, or put spaces between several
+    #[arg(
+        long,
+        value_name = "HOST=USER:PASSWORD",
+        value_delimiter = ' ',
+        env = "INFERWATCH_REGISTRY_AUTH",
+        hide_env_values = true
+    )]
+    registry_auth: Vec<String>,
+    /// Show example figures from a throwaway database, and call no outside host
+    #[arg(long, env = "INFERWATCH_DEMO", value_parser = clap::builder::BoolishValueParser::new())]
+    demo: bool,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    // All that can be refused is checked before the store is touched.
+    let families = args.families.as_deref().filter(|_| !args.demo).map(read_families).transpose()?.unwrap_or_default();
+    let logins = args.registry_auth.iter().filter(|login| !login.is_empty());
+    let credentials = logins
+        .map(|login| login.parse())
+        .collect::<Result<_, _>>()
+        .map_err(|error| anyhow!("--registry-auth: {error}"))?;
+    let listener =
+        TcpListener::bind(&args.listen).map_err(|error| anyhow!("cannot listen on {}: {error}", args.listen))?;
+
+    let throwaway = args.demo.then(tempfile::tempdir).transpose()?;
+    let store = match &throwaway {
+        Some(folder) => {
+            if args.store.is_given() || args.families.is_some() {
+                tracing::warn!("the demo has data of its own, and leaves --data-dir, --database and --families alone");
+            }
+            Store::open(&Location::Folder(folder.path().to_owned()), Clock::system()).await?
+        }
+        None => args.store.open().await?,
+    };
+    let generated_password = create_admin(&store).await?;
+
+    let options = ServeOptions {
+        families,
+        scan_cron: args.scan_cron,
+        registries: RegistrySettings {
+            hub_url: args.docker_hub_url,
+            hub_registry_url: args.docker_registry_url,
+            credentials,
+            offline: args.demo,
+        },
+        demo: args.demo.then_some(Demo { password: generated_password }),
+    };
+    eprintln!("Serving {}on http://{}", if args.demo { "the demo " } else { "" }, listener.local_addr()?);
+    Ok(serve(store, listener, options).await?)
+}
+
+fn read_families(path: &Path) -> Result<BTreeMap<String, Family>> {
+    let text = std::fs::read_to_string(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
+    parse_families(&text).map_err(|error| anyhow!("{}: {error}", path.display()))
+}
+
+/// On the first start only. Returns the password if we had to make one up.
+async fn create_admin(store: &Store) -> Result<Option<String>> {
+    if let Some(chosen) = std::env::var("INFERWATCH_ADMIN_PASSWORD").ok().filter(|password| !password.is_empty()) {
+        users::create_first_admin(store, &chosen).await?;
+        return Ok(None);
+    }
+    let password = users::generate_password()?;
+    let is_new = users::create_first_admin(store, &password).await?;
+    if is_new {
+        eprintln!("Created the user `{}`. Its password is shown only this once: {password}", users::FIRST_ADMIN);
+    }
+    Ok(is_new.then_some(password))
+}

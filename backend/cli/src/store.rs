@@ -1,0 +1,40 @@
+//! The flags that say where the data live.
+
+use std::{env, path::PathBuf};
+
+use anyhow::{Result, anyhow};
+use inferwatch_server::{Clock, Location, Store};
+
+#[derive(clap::Args)]
+pub struct StoreArgs {
+    /// The folder of the SQLite database, created if missing [default: ~/.local/share/inferwatch]
+    #[arg(long, global = true, value_name = "DIR", env = "INFERWATCH_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+    /// A database to use instead, such as postgres://user:password@host/inferwatch
+    #[arg(long, global = true, value_name = "URL", env = "INFERWATCH_DATABASE", hide_env_values = true)]
+    database: Option<String>,
+}
+
+impl StoreArgs {
+    pub fn is_given(&self) -> bool {
+        self.data_dir.is_some() || self.database.is_some()
+    }
+
+    pub async fn open(self) -> Result<Store> {
+        let (location, name) = match self.database {
+            // The URL may hold a password, so it is not repeated.
+            Some(url) => (Location::Url(url), "the --database".to_owned()),
+            None => {
+                let folder = self.data_dir.unwrap_or_else(|| own_folder("XDG_DATA_HOME", ".local/share"));
+                (Location::Folder(folder.clone()), format!("the database in {}", folder.display()))
+            }
+        };
+        Store::open(&location, Clock::system()).await.map_err(|error| anyhow!("cannot open {name}: {error}"))
+    }
+}
+
+/// Our folder under an XDG base directory.
+pub fn own_folder(variable: &str, under_home: &str) -> PathBuf {
+    let base = env::var_os(variable).filter(|base| !base.is_empty()).map(PathBuf::from);
+    base.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(under_home)).join("inferwatch")
+}

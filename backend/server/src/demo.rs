@@ -29,7 +29,7 @@ struct Campaign {
 }
 
 const FAMILIES: &str = include_str!("../../../static/demo/families.yaml");
-const CAMPAIGNS: &str = include_str!("../../../static/demo/campaigns.json");
+pub const CAMPAIGNS: &str = include_str!("../../../static/demo/campaigns.json");
 
 /// Fills an empty store.
 pub async fn seed(store: &Store) -> Result<()> {

@@ -1,1 +1,192 @@
+//! A fresh database for each test, a clock that the test sets, and short ways to play runner, watcher and admin.
 
+use std::sync::{Arc, Mutex};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use inferwatch_domain::{
+    api::{
+        auth::{NewToken, Role, TokenInfo},
+        candidates::{Action, CandidateDetail, Decision},
+        runners::{JobResult, Lease, LeaseRequest},
+    },
+    family::parse_families,
+    hash::sha256,
+    ids::CandidateId,
+    image::ImageRef,
+    job::Outcome,
+    measurement::Measurement,
+    point::Metrics,
+};
+use inferwatch_testkit::Postgres;
+
+use crate::{
+    Clock, Location, Result, Store,
+    conductor::{self, baseline, opening},
+    families, queue,
+    store::{CurveFilter, NewCandidateRow, RevisionSource, StoredFamily},
+    tokens, views,
+};
+
+pub struct World {
+    pub store: Store,
+    pub location: Location,
+    pub token: TokenInfo,
+    time: Arc<Mutex<DateTime<Utc>>>,
+}
+
+/// Runs a test on SQLite and on PostgreSQL.
+pub async fn on_each_database(test: impl AsyncFn(&World)) {
+    on_sqlite(&test).await;
+    if let Some(database) = Postgres::create() {
+        println!("on PostgreSQL");
+        test(&World::new(Location::Url(database.url.clone())).await).await;
+    }
+}
+
+pub async fn on_sqlite(test: impl AsyncFn(&World)) {
+    let folder = tempfile::tempdir().unwrap();
+    test(&World::new(Location::Folder(folder.path().join("a ?%b"))).await).await;
+}
+
+/// A family on `engine:v1` with one shape at concurrencies 1 and 4.
+pub fn family_yaml(key: &str, tp: u32) -> String {
+    format!(
+        "{key}:
+  image: registry.test/engine:v1
+  model: m
+  model-prefix: m
+  precision: fp8
+  framework: sglang
+  runner: h100
+  serve: {{ command: [engine, '{{port}}'] }}
+  scenarios:
+    fixed-seq-len:
+    - {{ isl: 1024, osl: 1024, search-space: [{{ tp: {tp}, conc-list: [1, 4] }}] }}
+"
+    )
+}
+
+pub fn pinned(tag: &str) -> ImageRef {
+    format!("registry.test/engine:{tag}@sha256:{}", sha256(tag)).parse().unwrap()
+}
+
+pub fn hello(name: &str, gpus: u32) -> LeaseRequest {
+    let (name, instance) = (name.to_owned(), name.to_owned());
+    LeaseRequest {
+        name,
+        instance,
+        pool: "h100".into(),
+        executor: "docker".into(),
+        gpus,
+        free_gpus: gpus,
+        holding: vec![],
+    }
+}
+
+pub fn measured(throughput: f64) -> Outcome {
+    let metrics = Metrics::from_iter([("output_tput_tps", throughput), ("median_tpot", 1.0 / throughput)]);
+    Outcome::Measured {
+        measurement: Measurement { completed: 10, failed: 0, metrics, errors: vec![], warnings: vec![] },
+    }
+}
+
+impl World {
+    async fn new(location: Location) -> Self {
+        let time = Arc::new(Mutex::new("2026-03-01T12:00:00Z".parse().unwrap()));
+        let now = time.clone();
+        let store = Store::open(&location, Clock::new(move || *now.lock().unwrap())).await.unwrap();
+        Self { token: runner_token(&store, &[]).await, store, location, time }
+    }
+
+    pub fn wait(&self, seconds: i64) {
+        *self.time.lock().unwrap() += TimeDelta::seconds(seconds);
+    }
+
+    pub async fn load(&self, yaml: &str) {
+        let tx = self.store.write().await.unwrap();
+        families::load(&tx, &parse_families(yaml).unwrap(), RevisionSource::File).await.unwrap();
+        tx.commit().await.unwrap();
+    }
+
+    pub async fn family(&self, key: &str) -> StoredFamily {
+        self.store.read().await.unwrap().family_named(key).await.unwrap()
+    }
+
+    /// Loads a family and queues its first baseline.
+    pub async fn queue_baseline(&self, key: &str, yaml: &str) {
+        self.load(yaml).await;
+        let family = self.family(key).await;
+        let tx = self.store.write().await.unwrap();
+        baseline::start(&tx, &family, &pinned("v1")).await.unwrap();
+        tx.commit().await.unwrap();
+    }
+
+    /// Loads a family and publishes its first baseline, at 100 tokens a second.
+    pub async fn with_baseline(&self, key: &str, yaml: &str) {
+        self.queue_baseline(key, yaml).await;
+        self.work(100.0).await;
+    }
+
+    pub async fn lease(&self, hello: &LeaseRequest) -> Option<Lease> {
+        let runner = queue::check_in(&self.store, &self.token, hello).await.unwrap();
+        queue::claim(&self.store, &runner, hello.free_gpus).await.unwrap()
+    }
+
+    pub async fn report(&self, lease: &Lease, outcome: Outcome) -> Result<()> {
+        queue::finish(&self.store, &self.token, lease.job, JobResult { key: lease.key.clone(), outcome }).await
+    }
+
+    /// Does every job there is, and returns each one's concurrency.
+    pub async fn work(&self, throughput: f64) -> Vec<u32> {
+        let mut done = Vec::new();
+        while let Some(lease) = self.lease(&hello("worker", 8)).await {
+            self.report(&lease, measured(throughput)).await.unwrap();
+            done.push(lease.spec.load.concurrency);
+        }
+        done
+    }
+
+    pub async fn propose(&self, key: &str, image: ImageRef) -> Option<CandidateId> {
+        let family = self.family(key).await;
+        let in_use = family.baseline.as_ref().map_or(pinned("v1"), |baseline| baseline.image.clone());
+        let tx = self.store.write().await.unwrap();
+        let id = opening::propose(&tx, &family, &in_use, NewCandidateRow { image, pushed_at: None, opened_by: None })
+            .await
+            .unwrap();
+        tx.commit().await.unwrap();
+        id
+    }
+
+    /// Opens a candidate and measures it.
+    pub async fn validated(&self, key: &str, tag: &str, throughput: f64) -> CandidateId {
+        let id = self.propose(key, pinned(tag)).await.unwrap();
+        self.work(throughput).await;
+        id
+    }
+
+    pub async fn decide(&self, id: CandidateId, action: Action, decision: Decision) -> Result<()> {
+        let tx = self.store.write().await.unwrap();
+        conductor::decide(&tx, id, "admin".into(), action, decision).await?;
+        tx.commit().await
+    }
+
+    pub async fn candidate(&self, id: CandidateId) -> CandidateDetail {
+        views::candidate_detail(&self.store.read().await.unwrap(), id).await.unwrap()
+    }
+
+    /// The published points, each as `TP CONC TAG`.
+    pub async fn published(&self, filter: CurveFilter) -> Vec<String> {
+        let curves = self.store.read().await.unwrap().heads_of_models(&["m".into()], filter).await.unwrap();
+        let tag = |image: Option<String>| image.unwrap().parse::<ImageRef>().unwrap().short().to_owned();
+        views::curve_rows(curves)
+            .into_iter()
+            .map(|row| format!("TP{} c{} {}", row.config.prefill_tp, row.conc, tag(row.image)))
+            .collect()
+    }
+}
+
+pub async fn runner_token(store: &Store, pools: &[&str]) -> TokenInfo {
+    let pools = Some(pools.iter().map(|pool| pool.to_string()).collect());
+    tokens::create(store, NewToken { name: "runner".into(), role: Role::Runner, pools }).await.unwrap();
+    tokens::list(store).await.unwrap().pop().unwrap()
+}

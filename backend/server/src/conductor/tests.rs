@@ -1,1 +1,171 @@
+use inferwatch_domain::{compare::Verdict, job::Outcome};
 
+use super::*;
+use crate::{
+    store::CurveFilter,
+    testing::{World, family_yaml, hello, measured, on_each_database, pinned},
+};
+
+async fn state(world: &World, id: CandidateId) -> State {
+    world.candidate(id).await.summary.state
+}
+
+async fn latest(world: &World) -> Vec<String> {
+    world.published(CurveFilter::default()).await
+}
+
+async fn approve(world: &World, id: CandidateId) -> Result<()> {
+    world.decide(id, Action::Approve, Decision::default()).await
+}
+
+#[tokio::test]
+async fn a_candidate_is_published_only_by_its_approval() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        let id = world.propose("a", pinned("v2")).await.unwrap();
+        assert!(matches!(approve(world, id).await, Err(Error::Refused(_))));
+        assert_eq!(world.work(120.0).await, [1, 4], "the sweep reuses the smoke run's point");
+
+        let detail = world.candidate(id).await;
+        let mut states: Vec<State> = detail.events.iter().map(|entry| entry.state).collect();
+        states.dedup();
+        assert_eq!(states, [State::Proposed, State::Smoke, State::Sweep, State::Validated]);
+        assert_eq!(detail.summary.verdict, Some(Verdict::Better));
+        assert_eq!(latest(world).await, ["TP1 c1 v1", "TP1 c4 v1"]);
+
+        approve(world, id).await.unwrap();
+        assert_eq!(latest(world).await, ["TP1 c1 v2", "TP1 c4 v2"]);
+        assert_eq!(world.family("a").await.spec.image, pinned("v2"));
+        assert_eq!(world.store.read().await.unwrap().changelog().await.unwrap()[0].candidate, Some(id));
+        assert!(approve(world, id).await.is_err());
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn families_that_share_a_curve_stay_on_it_in_whatever_order_they_are_approved() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        world.with_baseline("b", &family_yaml("b", 2)).await;
+        let (a, b) = (world.validated("a", "v2", 100.0).await, world.validated("b", "v3", 100.0).await);
+        approve(world, b).await.unwrap();
+        assert_eq!(latest(world).await, ["TP1 c1 v1", "TP1 c4 v1", "TP2 c1 v3", "TP2 c4 v3"]);
+        world.wait(-86_400);
+        approve(world, a).await.unwrap();
+        assert_eq!(latest(world).await, ["TP1 c1 v2", "TP1 c4 v2", "TP2 c1 v3", "TP2 c4 v3"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn points_that_approval_would_remove_are_named_beforehand() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        world.load(&family_yaml("a", 1).replace("osl: 1024", "osl: 8192")).await;
+        let id = world.validated("a", "v2", 100.0).await;
+        assert_eq!(world.candidate(id).await.removes, ["1k/1k c1 TP1", "1k/1k c4 TP1"]);
+        assert!(approve(world, id).await.is_err(), "nothing matches, so it needs a reason");
+        world
+            .decide(id, Action::Approve, Decision { reason: Some("longer outputs".into()), evidence: None })
+            .await
+            .unwrap();
+        assert_eq!(latest(world).await, ["TP1 c1 v2", "TP1 c4 v2"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_approval_has_the_others_judged_again_and_makes_their_evidence_stale() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        let (faster, same) = (world.validated("a", "v2", 120.0).await, world.validated("a", "v3", 100.0).await);
+        let shown = Decision { reason: Some("newest".into()), evidence: Some(world.candidate(same).await.evidence) };
+        approve(world, faster).await.unwrap();
+
+        let judged_again = world.candidate(same).await.summary;
+        assert_eq!((judged_again.verdict, judged_again.old_image), (Some(Verdict::Worse), pinned("v2")));
+        assert!(matches!(world.decide(same, Action::Approve, shown).await, Err(Error::Conflict(_))));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_newer_image_replaces_an_idle_candidate_and_waits_for_a_busy_one() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        let idle = world.propose("a", pinned("v2")).await.unwrap();
+        let busy = world.propose("a", pinned("v3")).await.unwrap();
+        let lease = world.lease(&hello("r1", 1)).await.unwrap();
+        assert_eq!((state(world, idle).await, &lease.spec.image), (State::Superseded, &pinned("v3")));
+        assert_eq!(world.propose("a", pinned("v4")).await, None);
+
+        world.report(&lease, measured(100.0)).await.unwrap();
+        world.work(100.0).await;
+        world.validated("a", "v4", 100.0).await;
+        assert_eq!(state(world, busy).await, State::Superseded, "the newer one is no worse");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_known_digest_opens_nothing_under_any_tag() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        let rejected = world.validated("a", "v2", 50.0).await;
+        world.decide(rejected, Action::Reject, Decision::default()).await.unwrap();
+        for known in ["v1", "v2"] {
+            assert_eq!(world.propose("a", pinned("v9").pinned(pinned(known).digest().unwrap().clone())).await, None);
+        }
+        assert_eq!(latest(world).await, ["TP1 c1 v1", "TP1 c4 v1"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_abort_or_a_failure_ends_the_candidate_after_its_jobs() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        let aborted = world.propose("a", pinned("v2")).await.unwrap();
+        let lease = world.lease(&hello("r1", 1)).await.unwrap();
+        world.decide(aborted, Action::Abort, Decision::default()).await.unwrap();
+        assert_eq!(state(world, aborted).await, State::Smoke);
+        world.report(&lease, measured(100.0)).await.unwrap();
+        assert_eq!(state(world, aborted).await, State::Aborted);
+
+        let failed = world.propose("a", pinned("v3")).await.unwrap();
+        let lease = world.lease(&hello("r1", 1)).await.unwrap();
+        world.report(&lease, Outcome::Failed { error: "out of memory".into() }).await.unwrap();
+        let summary = world.candidate(failed).await.summary;
+        assert!(summary.state == State::Failed && summary.why.unwrap().ends_with("out of memory"));
+        assert!(world.work(100.0).await.is_empty(), "no sweep follows");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_candidate_waits_for_the_first_baseline_and_takes_the_mended_recipe() {
+    on_each_database(async |world| {
+        world.queue_baseline("a", &family_yaml("a", 1)).await;
+        let id = world.propose("a", pinned("v2")).await.unwrap();
+        world
+            .report(&world.lease(&hello("r1", 1)).await.unwrap(), Outcome::Failed { error: "too small".into() })
+            .await
+            .unwrap();
+        assert!(world.work(100.0).await.is_empty() && latest(world).await.is_empty());
+        assert_eq!(world.candidate(id).await.waiting.unwrap(), "Waiting for the family's first baseline.");
+
+        world.with_baseline("a", &family_yaml("a", 2)).await;
+        assert_eq!(world.candidate(id).await.summary.verdict, Some(Verdict::Unchanged));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_family_can_approve_clean_verdicts_by_itself() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &format!("{}  watch: {{ approve: auto }}\n", family_yaml("a", 1))).await;
+        let (same, slower) = (world.validated("a", "v2", 100.0).await, world.validated("a", "v3", 80.0).await);
+        assert_eq!((state(world, same).await, state(world, slower).await), (State::Approved, State::Validated));
+    })
+    .await;
+}

@@ -1,6 +1,6 @@
 # llama.cpp on any CPU. The image is an old build on purpose, so that the first scan finds a newer one.
 smollm2-q8-cpu-llama.cpp:
-  image: ghcr.io/ggml-org/llama.cpp:server-b6191
+  image: ghcr.io/ggml-org/llama.cpp:server-b8840
   model: SmolLM2-135M-Instruct
   model-prefix: smollm2
   precision: q8_0

@@ -1,0 +1,59 @@
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::{PASSWORD, Process, Server, inferwatch, list, run, text};
+
+#[tokio::test]
+async fn every_write_checks_its_role() {
+    let server = Server::start("", &[]).await;
+    let (runner, uploader) = (server.token("runner").await, server.token("uploader").await);
+    let admin_routes = ["tokens", "scan", "candidates", "candidates/1/approve", "families", "families/a/baseline"];
+    let admin_routes = admin_routes.map(|route| (format!("admin/{route}"), &runner));
+    let runner_routes =
+        ["lease", "jobs/1/heartbeat", "jobs/1/result"].map(|route| (format!("runner/{route}"), &server.admin));
+    for (route, wrong_role) in admin_routes.into_iter().chain(runner_routes) {
+        for (token, expected) in [
+            (None, 401),
+            (Some("iw_guess"), 401),
+            (Some("a.b.c"), 401),
+            (Some(&uploader), 403),
+            (Some(wrong_role), 403),
+        ] {
+            let (status, body) = server.call(Method::POST, &format!("/api/v1/{route}"), token, json!({})).await;
+            assert!(status == expected && body["error"].is_string(), "{route} with {token:?}: {status} {body}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn no_secret_is_stored_and_a_revoked_runner_stops() {
+    let server = Server::start("", &[]).await;
+    let token = server.token("runner").await;
+    for file in std::fs::read_dir(server.data_dir()).unwrap() {
+        let stored = String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).into_owned();
+        assert!(!stored.contains(&token[3..]) && !stored.contains(PASSWORD));
+    }
+    let (status, _) = server.call(Method::DELETE, "/api/v1/admin/tokens/1", Some(&server.admin), Value::Null).await;
+    assert_eq!(status, 200);
+    let mut runner = Process::start(server.runner_command("process").await.args(["--token", &token]));
+    assert_eq!(runner.ended().await.code(), Some(2));
+    assert!(runner.output().contains("has been revoked"));
+}
+
+#[tokio::test]
+async fn users_and_tokens_are_managed_from_the_command_line() {
+    let server = Server::start("", &[]).await;
+    let cli = |args: &[&str]| run(inferwatch().args(args).arg("--data-dir").arg(server.data_dir()));
+    let (_, password, _) = cli(&["user", "add", "ops"]);
+    let login = json!({ "username": "ops", "password": password.trim() });
+    assert_eq!(server.call(Method::POST, "/api/v1/auth/login", None, login).await.0, 200);
+    assert_eq!(cli(&["user", "add", "ops"]).0, 2);
+
+    let (_, token, _) = cli(&["token", "create", "gpu-1", "--pool", "h100"]);
+    let me = async || server.call(Method::GET, "/api/v1/auth/me", Some(token.trim()), Value::Null).await;
+    assert_eq!(me().await.1, json!({ "name": "gpu-1", "role": "runner" }));
+    let listed: Value = serde_json::from_str(&cli(&["token", "list", "--format", "json"]).1).unwrap();
+    assert_eq!(text(&list(&listed)[0]["pools"][0]), "h100");
+    cli(&["token", "revoke", "1"]);
+    assert_eq!(me().await.0, 401);
+}

@@ -1,0 +1,4 @@
+mod accounts;
+mod bench;
+mod demo;
+mod families;

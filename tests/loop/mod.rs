@@ -1,0 +1,5 @@
+mod docker;
+mod docker_hub;
+mod faults;
+mod plain_path;
+mod real_engine;

@@ -1,0 +1,72 @@
+//! The whole loop with nothing faked. `scripts/real-loop.sh` builds the two images and the model, and runs it.
+
+use serde_json::Value;
+
+use crate::{
+    browser::approve_in,
+    support::{Browser, Registry, Server, list},
+};
+
+#[tokio::test]
+#[ignore = "run by scripts/real-loop.sh"]
+async fn llama_cpp_6191_is_upgraded_to_9222() {
+    let setting = |name| std::env::var(name).expect("set by scripts/real-loop.sh");
+    let (local, model) = (setting("REAL_LOOP_IMAGE"), setting("REAL_LOOP_MODEL"));
+    let registry = Registry::start().await.expect("Docker and docker-registry");
+    let old = registry.push(&format!("{local}:b6191"), "llama.cpp:b6191");
+    let family = format!(
+        "smollm2-q8-cpu-llama.cpp:
+  image: {}/llama.cpp:b6191
+  model: HuggingFaceTB/SmolLM2-135M-Instruct
+  model-prefix: smollm2
+  precision: q8_0
+  framework: llama.cpp
+  runner: cpu
+  serve:
+    command: [/opt/llama/bin/llama-server]
+    args: {{ model: /model.gguf, port: '{{port}}', parallel: '{{conc}}', ctx-size: 1024, threads: 1 }}
+    mounts: ['{model}:/model.gguf:ro']
+  bench: {{ requests-per-stream: 4, warmups-per-stream: 1 }}
+  scenarios:
+    fixed-seq-len:
+    - {{ isl: 32, osl: 16, search-space: [{{ tp: 1, conc-list: [1, 2, 4] }}] }}
+",
+        registry.address
+    );
+    let server = Server::start(&family, &[]).await;
+    let _runner = server.runner("docker").await;
+    server.family_status("smollm2-q8-cpu-llama.cpp", "published").await;
+    published_on(&server, &old).await;
+
+    let new = registry.push(&format!("{local}:b9222"), "llama.cpp:b9222");
+    let candidate = server.candidate(1, "validated").await;
+    println!("candidate: {}. {}", candidate["verdict"], candidate["why"]);
+    assert_eq!(
+        (&candidate["old_image"], &candidate["new_image"]),
+        (&Value::from(old.clone()), &Value::from(new.clone()))
+    );
+    published_on(&server, &old).await;
+
+    approve_in(&Browser::start().await.expect("Chromium"), &server, &candidate, "real-loop").await;
+    published_on(&server, &new).await;
+    assert_eq!((list(&server.get("/api/v1/candidates").await).len(), registry.containers().len()), (1, 0));
+}
+
+async fn published_on(server: &Server, image: &str) {
+    let rows = server.get("/api/v1/benchmarks?model=smollm2").await;
+    assert_eq!(list(&rows).len(), 3);
+    println!("published on {image}");
+    for row in list(&rows) {
+        let figure = |key: &str| row["metrics"][key].as_f64().unwrap();
+        println!(
+            "  c{}: {:.1} tok/s, TPOT {:.1} ms",
+            row["conc"],
+            figure("output_tput_tps"),
+            figure("mean_tpot") * 1e3
+        );
+        assert_eq!((&row["image"], figure("request_errors")), (&Value::from(image), 0.0));
+        assert!(
+            figure("total_generation_tokens") >= 12.0 * figure("total_requests_completed") && figure("mean_tpot") > 0.0
+        );
+    }
+}

@@ -1,0 +1,37 @@
+mod browser;
+mod lab;
+mod process;
+mod registry;
+mod server;
+
+use std::time::{Duration, Instant};
+
+pub use browser::Browser;
+pub use lab::{Lab, digest_of, paced_engine};
+pub use process::{Process, inferwatch, is_alive, run};
+pub use registry::{Registry, docker};
+use serde_json::Value;
+pub use server::{PASSWORD, Server};
+
+/// Generous, since it only bounds how long a broken test takes.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+/// Polls until `check` gives a value.
+pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(value) = check().await {
+            return value;
+        }
+        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap_or_else(|| panic!("not an array: {value}"))
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("not a string: {value}"))
+}

@@ -1,0 +1,87 @@
+use std::{
+    fs,
+    process::{Child, Command, ExitStatus, Stdio},
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+use tempfile::NamedTempFile;
+
+use super::eventually;
+
+/// A child that is stopped with its test, and whose output is shown if the test fails.
+pub struct Process {
+    child: Child,
+    output: NamedTempFile,
+}
+
+/// The binary, with none of the developer's own settings.
+pub fn inferwatch() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_inferwatch"));
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("INFERWATCH_")) {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// Runs a command to its end: its exit code, stdout and stderr.
+pub fn run(command: &mut Command) -> (i32, String, String) {
+    let output = command.output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+/// A zombie has ended, though nobody has collected it yet.
+pub fn is_alive(pid: &str) -> bool {
+    fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        let output = NamedTempFile::new().unwrap();
+        let file = || output.as_file().try_clone().unwrap();
+        Self { child: command.stdin(Stdio::null()).stdout(file()).stderr(file()).spawn().unwrap(), output }
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id() as i32)
+    }
+
+    pub fn output(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.output.path()).unwrap()).into_owned()
+    }
+
+    /// Waits for `marker` in the output, and returns the word after it.
+    pub async fn word_after(&mut self, marker: &str) -> String {
+        eventually(marker, async || {
+            assert!(self.child.try_wait().unwrap().is_none(), "it ended before printing `{marker}`");
+            Some(self.output().split_once(marker)?.1.split_once(char::is_whitespace)?.0.to_owned())
+        })
+        .await
+    }
+
+    pub async fn ended(&mut self) -> ExitStatus {
+        eventually("a process to end", async || self.child.try_wait().unwrap()).await
+    }
+
+    pub fn stop(&mut self, signal: Signal) -> ExitStatus {
+        if self.child.try_wait().unwrap().is_none() {
+            kill(self.pid(), signal).unwrap();
+        }
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop(Signal::SIGTERM);
+        if std::thread::panicking() {
+            println!("--- output of process {} ---\n{}", self.child.id(), self.output());
+        }
+    }
+}

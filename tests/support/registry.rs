@@ -1,0 +1,69 @@
+use std::{fs, process::Command};
+
+use inferwatch_testkit::program;
+use tempfile::TempDir;
+
+use super::{Process, run};
+
+/// The real Distribution registry, on loopback.
+pub struct Registry {
+    pub address: String,
+    _process: Process,
+    _folder: TempDir,
+}
+
+/// Runs `docker`, which must succeed, for its output.
+pub fn docker(args: &[&str]) -> String {
+    let (code, output, errors) = run(Command::new("docker").args(args));
+    assert_eq!(code, 0, "docker {args:?}: {errors}");
+    output.trim().to_owned()
+}
+
+impl Registry {
+    pub async fn start() -> Option<Self> {
+        program("docker", &["version"])?;
+        program("docker-registry", &["--version"])?;
+        let folder = tempfile::tempdir().unwrap();
+        let config = folder.path().join("config.yml");
+        let storage = format!("storage: {{ filesystem: {{ rootdirectory: '{}' }} }}", folder.path().display());
+        fs::write(&config, format!("version: 0.1\n{storage}\nhttp: {{ addr: '127.0.0.1:0' }}\n")).unwrap();
+        let mut process = Process::start(Command::new("docker-registry").arg("serve").arg(config));
+        let address = process.word_after("listening on ").await.trim_end_matches('"').to_owned();
+        Some(Self { address, _process: process, _folder: folder })
+    }
+
+    /// Moves a local image here as `name`, so that a runner has to pull it. Returns it pinned by digest.
+    pub fn push(&self, local: &str, name: &str) -> String {
+        let remote = format!("{}/{name}", self.address);
+        docker(&["tag", local, &remote]);
+        let pushed = docker(&["push", &remote]);
+        docker(&["image", "rm", local, &remote]);
+        format!("{remote}@{}", pushed.split_whitespace().find(|word| word.starts_with("sha256:")).unwrap())
+    }
+
+    /// The containers, running or not, of images from here.
+    pub fn containers(&self) -> Vec<String> {
+        self.ours(&["ps", "--all", "--format", "{{.ID}} {{.Image}}"])
+    }
+
+    /// The local images that came from here.
+    pub fn pulled(&self) -> Vec<String> {
+        self.ours(&["images", "--digests", "--format", "{{.Repository}}@{{.Digest}}"])
+    }
+
+    fn ours(&self, listing: &[&str]) -> Vec<String> {
+        let prefix = format!("{}/", self.address);
+        docker(listing)
+            .lines()
+            .filter(|line| line.contains(&prefix))
+            .map(|line| line.split(' ').next().unwrap().to_owned())
+            .collect()
+    }
+}
+
+impl Drop for Registry {
+    fn drop(&mut self) {
+        run(Command::new("docker").args(["rm", "--force"]).args(self.containers()));
+        run(Command::new("docker").args(["image", "rm"]).args(self.pulled()));
+    }
+}

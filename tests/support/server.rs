@@ -1,0 +1,158 @@
+use std::{fs, path::PathBuf, process::Command};
+
+use nix::sys::signal::Signal;
+use reqwest::{Client, Method};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{Process, eventually, inferwatch, list, text};
+
+pub const PASSWORD: &str = "correct horse";
+/// Nothing listens here, so a test that forgets its fake reaches no public host.
+const NOWHERE: &str = "http://127.0.0.1:1";
+
+/// `inferwatch serve` on a free port, with an admin's session.
+pub struct Server {
+    pub url: String,
+    pub admin: String,
+    pub process: Process,
+    pub http: Client,
+    args: Vec<String>,
+    pub folder: TempDir,
+}
+
+impl Server {
+    /// Scans every second.
+    pub async fn start(families: &str, args: &[&str]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("families.yaml"), families).unwrap();
+        let args: Vec<String> = args.iter().map(|arg| arg.to_string()).collect();
+        let mut process = Process::start(&mut serve(&folder, "127.0.0.1:0", &args));
+        let url = format!("http://{}", process.word_after("on http://").await);
+        let http = inferwatch_http::client_for(&url.parse().unwrap()).pool_max_idle_per_host(0).build().unwrap();
+        let mut server = Self { url, admin: String::new(), process, http, args, folder };
+        let (_, session) = server
+            .call(Method::POST, "/api/v1/auth/login", None, json!({ "username": "admin", "password": PASSWORD }))
+            .await;
+        server.admin = text(&session["token"]).to_owned();
+        server
+    }
+
+    /// Kills it, and starts it again on the same port and data.
+    pub async fn restart(&mut self) {
+        self.process.stop(Signal::SIGKILL);
+        self.process = Process::start(&mut self.command());
+        self.process.word_after("on http://").await;
+    }
+
+    pub fn command(&self) -> Command {
+        serve(&self.folder, self.url.trim_start_matches("http://"), &self.args)
+    }
+
+    pub fn family_file(&self) -> PathBuf {
+        self.folder.path().join("families.yaml")
+    }
+
+    pub fn data_dir(&self) -> PathBuf {
+        self.folder.path().join("data")
+    }
+
+    /// A string is sent as it is, and any other value as JSON.
+    pub async fn call(&self, method: Method, path: &str, token: Option<&str>, body: Value) -> (u16, Value) {
+        let request = token
+            .into_iter()
+            .fold(self.http.request(method, format!("{}{path}", self.url)), |r, token| r.bearer_auth(token));
+        let request = match body {
+            Value::Null => request,
+            Value::String(text) => request.body(text),
+            json => request.json(&json),
+        };
+        let response = request.send().await.unwrap();
+        let (status, body) = (response.status().as_u16(), response.text().await.unwrap());
+        (status, serde_json::from_str(&body).unwrap_or(Value::String(body)))
+    }
+
+    pub async fn try_get(&self, path: &str) -> (u16, Value) {
+        self.call(Method::GET, path, None, Value::Null).await
+    }
+
+    pub async fn get(&self, path: &str) -> Value {
+        let (status, body) = self.try_get(path).await;
+        assert_eq!(status, 200, "GET {path}: {body}");
+        body
+    }
+
+    pub async fn try_post(&self, admin_path: &str, body: Value) -> (u16, Value) {
+        self.call(Method::POST, &format!("/api/v1/admin/{admin_path}"), Some(&self.admin), body).await
+    }
+
+    pub async fn post(&self, admin_path: &str, body: Value) -> Value {
+        let (status, body) = self.try_post(admin_path, body).await;
+        assert_eq!(status, 200, "POST {admin_path}: {body}");
+        body
+    }
+
+    pub async fn token(&self, role: &str) -> String {
+        text(&self.post("tokens", json!({ "name": role, "role": role })).await["token"]).to_owned()
+    }
+
+    /// A runner of the pool `cpu`, not yet started.
+    pub async fn runner_command(&self, executor: &str) -> Command {
+        let mut command = inferwatch();
+        command.args(["runner", "--server", &self.url, "--pool", "cpu", "--executor", executor]);
+        command
+            .env("INFERWATCH_TOKEN", self.token("runner").await)
+            .env("INFERWATCH_STATE_DIR", self.folder.path().join("runner"));
+        command
+    }
+
+    pub async fn runner(&self, executor: &str) -> Process {
+        Process::start(&mut self.runner_command(executor).await)
+    }
+
+    /// Waits for a family's `status.kind`, and returns the status.
+    pub async fn family_status(&self, key: &str, kind: &str) -> Value {
+        eventually(&format!("{key} to be {kind}"), async || {
+            let status =
+                list(&self.get("/api/v1/families").await).iter().find(|family| family["key"] == key)?["status"].clone();
+            assert!(status["kind"] != "failed" || kind == "failed", "{status}");
+            (status["kind"] == kind).then_some(status)
+        })
+        .await
+    }
+
+    /// Waits for a candidate to reach `state`, and returns its details.
+    pub async fn candidate(&self, id: u32, state: &str) -> Value {
+        eventually(&format!("candidate {id} to be {state}"), async || {
+            let (_, candidate) = self.try_get(&format!("/api/v1/candidates/{id}")).await;
+            assert!(candidate["state"] != "failed" || state == "failed", "{}", candidate["why"]);
+            (candidate["state"] == state).then_some(candidate)
+        })
+        .await
+    }
+
+    /// A model's published points, each as `TP CONC TAG`, sorted.
+    pub async fn published(&self, model: &str) -> Vec<String> {
+        let tag = |row: &Value| text(&row["image"]).split('@').next().unwrap().rsplit(':').next().unwrap().to_owned();
+        let rows = self.get(&format!("/api/v1/benchmarks?model={model}")).await;
+        let mut points: Vec<String> =
+            list(&rows).iter().map(|row| format!("TP{} c{} {}", row["decode_tp"], row["conc"], tag(row))).collect();
+        points.sort();
+        points
+    }
+
+    pub async fn log(&self, job: &Value) -> String {
+        text(&self.get(&format!("/api/v1/jobs/{job}/log")).await).to_owned()
+    }
+}
+
+fn serve(folder: &TempDir, listen: &str, args: &[String]) -> Command {
+    let mut command = inferwatch();
+    command
+        .current_dir(folder.path())
+        .args(["serve", "--data-dir", "data", "--families", "families.yaml", "--listen", listen])
+        .args(args);
+    command.env("INFERWATCH_ADMIN_PASSWORD", PASSWORD).env("INFERWATCH_SCAN_CRON", "* * * * * *");
+    command.env("INFERWATCH_DOCKER_HUB_URL", NOWHERE).env("INFERWATCH_DOCKER_REGISTRY_URL", NOWHERE);
+    command
+}

@@ -10,6 +10,7 @@ pub mod frontier;
 pub mod hash;
 pub mod ids;
 pub mod image;
+pub mod import;
 pub mod job;
 pub mod measurement;
 pub mod models;

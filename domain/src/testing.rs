@@ -60,5 +60,5 @@ pub fn point(conc: u32, throughput: f64, tpot: f64, ttft: f64) -> Point {
 
 pub fn eval(score: f64) -> Eval {
     let metrics = Metrics::from_iter([("em_strict", score), ("n_eff", 1319.0)]);
-    Eval { config: config(8), task: "gsm8k".into(), conc: Some(64), metrics }
+    Eval { config: config(8), task: "gsm8k".into(), conc: Some(64), lengths: None, metrics, samples: Vec::new() }
 }

@@ -152,6 +152,8 @@ impl UnofficialRuns {
             config: row.config.clone().normalised(),
             task: row.task.clone(),
             conc: row.conc,
+            lengths: None,
+            samples: Vec::new(),
             metrics: row.metrics.clone(),
         };
         Results {

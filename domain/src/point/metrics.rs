@@ -63,6 +63,17 @@ impl Metrics {
         }
     }
 
+    pub fn text(&self, key: &str) -> Option<&str> {
+        match self.0.get(key)? {
+            MetricValue::Text(text) => Some(text),
+            MetricValue::Number(_) => None,
+        }
+    }
+
+    pub fn set_text(&mut self, key: impl Into<String>, text: impl Into<String>) {
+        self.0.insert(key.into(), MetricValue::Text(text.into()));
+    }
+
     pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
         self.0.retain(|key, _| keep(key));
     }

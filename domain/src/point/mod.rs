@@ -3,12 +3,15 @@
 mod config;
 mod curve;
 mod metrics;
+mod repeat;
+mod sample;
 mod topology;
 mod workload;
 
 pub use config::Config;
 pub use curve::Scope;
 pub use metrics::{MetricValue, Metrics, Statistic, keys};
+pub use sample::{Demonstration, EvalSample};
 use serde::{Deserialize, Serialize};
 pub use topology::{Topology, Workers};
 pub use workload::{BenchmarkType, Offload, Workload};
@@ -54,7 +57,12 @@ pub struct Eval {
     pub config: Config,
     pub task: String,
     pub conc: Option<u32>,
+    /// The input and output lengths that the engine was set up for, where the source says.
+    pub lengths: Option<(u32, u32)>,
     pub metrics: Metrics,
+    /// By `doc_id`; empty where they were not kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<EvalSample>,
 }
 
 /// Points and evals measured together.

@@ -56,7 +56,7 @@ impl Tx {
             };
             row.insert(&self.db).await?;
         }
-        for Eval { config, task, conc, metrics } in results.evals {
+        for Eval { config, task, conc, metrics, .. } in results.evals {
             let row = evals::ActiveModel {
                 id: NotSet,
                 run_id: Set(run.0),
@@ -83,7 +83,17 @@ impl Tx {
         let configs = self.configs_by_id(rows.iter().map(|row| row.config_id).collect()).await?;
         let eval = |evals::Model { id: _, run_id: _, config_id, task, conc, metrics, date }| {
             let config = promised(configs.get(&config_id), "config")?.clone();
-            Ok((Eval { config, task, conc: conc.map(i32::unsigned_abs), metrics: from_json(&metrics)? }, date))
+            Ok((
+                Eval {
+                    config,
+                    task,
+                    conc: conc.map(i32::unsigned_abs),
+                    lengths: None,
+                    metrics: from_json(&metrics)?,
+                    samples: Vec::new(),
+                },
+                date,
+            ))
         };
         rows.into_iter().map(eval).collect()
     }

@@ -59,7 +59,7 @@ pub async fn unofficial_runs(tx: &Tx, numbers: &[RunNumber]) -> Result<Unofficia
         answer
             .benchmarks
             .extend(points.into_iter().map(|stored| BenchmarkRow { id: Some(RowId::Placeholder(0)), ..row(stored) }));
-        for (Eval { config, task, conc, metrics }, date) in evals {
+        for (Eval { config, task, conc, metrics, .. }, date) in evals {
             if !configs.contains(&config) {
                 configs.push(config.clone());
             }

@@ -1,0 +1,149 @@
+//! Results on their way in. Every format is read into these records, one at a time, so a file need not fit in memory.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ids::RunNumber,
+    point::{Eval, Point, Scope},
+};
+
+/// Serialised one to a line, these are also the export format, so a variant's shape must not change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Record {
+    Run(RunFacts),
+    Point(Box<PointRecord>),
+    Eval(Box<EvalRecord>),
+    Stats(StatsRecord),
+    Changelog(ChangelogRecord),
+    Curve(CurveRecord),
+    Skipped(Skipped),
+}
+
+/// The run that a record belongs to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum RunKey {
+    /// Without an attempt, the highest that is stored, or else the first.
+    Numbered { number: RunNumber, attempt: Option<u32> },
+    /// The source names no run. The same input always gives the same key, so importing it again changes nothing.
+    Unnumbered { key: String },
+}
+
+/// What a source says of a run. Facts may come at any time, and more than once; each fills in what is missing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunFacts {
+    pub run: RunKey,
+    pub date: Option<NaiveDate>,
+    pub name: Option<String>,
+    /// Without `/attempts/N`.
+    pub url: Option<String>,
+    pub branch: Option<String>,
+    pub sha: Option<String>,
+    /// As GitHub spells it.
+    pub conclusion: Option<String>,
+    pub created_at: Option<DateTime<Utc>>,
+    pub started_at: Option<DateTime<Utc>>,
+    /// Whether its points extend the curve before them rather than replace it.
+    #[serde(default)]
+    pub append_only: bool,
+    /// Only an export says: whether the run was published where it came from.
+    pub published: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PointRecord {
+    pub run: RunKey,
+    /// `None` where neither the source nor the user says; it is then the day of the import.
+    pub date: Option<NaiveDate>,
+    /// The row's id where it came from, kept if it is free here.
+    pub id: Option<i64>,
+    pub config_id: Option<i64>,
+    pub point: Point,
+    #[serde(default)]
+    pub power: PowerDetails,
+    /// The engine's log files, by name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<(String, String)>,
+}
+
+/// The fields of InferenceX's rows that are passed through as they came.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PowerDetails {
+    pub workers: Option<serde_json::Value>,
+    pub power_invalid_reasons: Option<serde_json::Value>,
+    pub power_audit: Option<serde_json::Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EvalRecord {
+    pub run: RunKey,
+    pub date: Option<NaiveDate>,
+    pub id: Option<i64>,
+    pub config_id: Option<i64>,
+    pub eval: Eval,
+}
+
+/// How many of a run's jobs on one kind of hardware passed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StatsRecord {
+    pub run: RunKey,
+    pub date: Option<NaiveDate>,
+    pub hardware: String,
+    pub n_success: u32,
+    pub total: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangelogRecord {
+    pub run: RunKey,
+    pub date: Option<NaiveDate>,
+    pub base_ref: Option<String>,
+    pub head_ref: Option<String>,
+    pub config_keys: Vec<String>,
+    pub description: String,
+    pub pr_link: Option<String>,
+    #[serde(default)]
+    pub append_only: bool,
+}
+
+/// A published curve, as an export gives it after the points that it names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CurveRecord {
+    pub run: RunKey,
+    pub scope: Scope,
+    pub date: NaiveDate,
+    pub started_at: Option<DateTime<Utc>>,
+    /// Points of other runs that are on it: each run, with the fingerprints of its points.
+    pub carried: Vec<(RunKey, Vec<String>)>,
+}
+
+/// Something that was left out, and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Skipped {
+    /// The file, with the member of an archive after it.
+    pub source: String,
+    /// Counts from 1; `None` for a whole file.
+    pub row: Option<u64>,
+    pub reason: String,
+}
+
+impl RunFacts {
+    /// A run of which nothing is known yet.
+    pub fn of(run: RunKey) -> Self {
+        Self {
+            run,
+            date: None,
+            name: None,
+            url: None,
+            branch: None,
+            sha: None,
+            conclusion: None,
+            created_at: None,
+            started_at: None,
+            append_only: false,
+            published: None,
+        }
+    }
+}

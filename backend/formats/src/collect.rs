@@ -1,0 +1,92 @@
+//! A whole import in memory.
+
+use std::{collections::HashMap, hash::Hash, ops::ControlFlow};
+
+use inferwatch_domain::{
+    import::{ChangelogRecord, EvalRecord, PointRecord, Record, RunFacts, Skipped, StatsRecord},
+    point::Results,
+};
+
+use crate::{FormatError, Input, Options, read};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Collected {
+    pub runs: Vec<RunFacts>,
+    pub points: Vec<PointRecord>,
+    pub evals: Vec<EvalRecord>,
+    pub stats: Vec<StatsRecord>,
+    pub changelog: Vec<ChangelogRecord>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// Reads everything, and merges the copies of one measurement within a run.
+pub fn collect(inputs: &[Input], options: &Options) -> Result<Collected, FormatError> {
+    let mut all = Collected::default();
+    let (mut runs, mut points, mut evals) = (HashMap::new(), HashMap::new(), HashMap::new());
+    read(inputs, options, &mut |record| {
+        match record {
+            Record::Run(facts) => merge(&mut all.runs, &mut runs, facts.run.clone(), facts, fill),
+            Record::Point(new) => {
+                let key = (new.run.clone(), new.point.config.clone(), new.point.workload, new.point.conc);
+                merge(&mut all.points, &mut points, key, *new, |kept, new| {
+                    let is_copy = kept.point.absorb(&new.point);
+                    if is_copy && kept.logs.is_empty() {
+                        kept.logs.clone_from(&new.logs);
+                    }
+                    is_copy
+                });
+            }
+            Record::Eval(new) => {
+                let key = (new.run.clone(), new.eval.key());
+                merge(&mut all.evals, &mut evals, key, *new, |kept, new| kept.eval.absorb(&new.eval));
+            }
+            Record::Stats(stats) => all.stats.push(stats),
+            Record::Changelog(entry) => all.changelog.push(entry),
+            Record::Skipped(skipped) => all.skipped.push(skipped),
+            Record::Curve(_) => {}
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok(all)
+}
+
+impl Collected {
+    pub fn results(&self) -> Results {
+        Results {
+            points: self.points.iter().map(|record| record.point.clone()).collect(),
+            evals: self.evals.iter().map(|record| record.eval.clone()).collect(),
+        }
+    }
+}
+
+fn merge<K: Eq + Hash, T>(
+    kept: &mut Vec<T>,
+    index: &mut HashMap<K, Vec<usize>>,
+    key: K,
+    new: T,
+    absorb: impl Fn(&mut T, &T) -> bool,
+) {
+    let alike = index.entry(key).or_default();
+    if !alike.iter().any(|&at| absorb(&mut kept[at], &new)) {
+        alike.push(kept.len());
+        kept.push(new);
+    }
+}
+
+fn fill(kept: &mut RunFacts, new: &RunFacts) -> bool {
+    let (old, new) = (kept.clone(), new.clone());
+    *kept = RunFacts {
+        run: old.run,
+        date: old.date.or(new.date),
+        name: old.name.or(new.name),
+        url: old.url.or(new.url),
+        branch: old.branch.or(new.branch),
+        sha: old.sha.or(new.sha),
+        conclusion: old.conclusion.or(new.conclusion),
+        created_at: old.created_at.or(new.created_at),
+        started_at: old.started_at.or(new.started_at),
+        append_only: old.append_only || new.append_only,
+        published: old.published.or(new.published),
+    };
+    true
+}

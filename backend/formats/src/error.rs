@@ -1,0 +1,67 @@
+use std::io;
+
+/// Why an import was refused. The text is the whole message for a user.
+#[derive(Debug, thiserror::Error)]
+pub enum FormatError {
+    /// A bad `--set` or `--map`.
+    #[error("{0}")]
+    Option(String),
+    #[error("{file}{}: {cause}", row.map(|row| format!(", row {row}")).unwrap_or_default())]
+    Unreadable { file: String, row: Option<u64>, cause: String },
+    #[error("{file}: {cause}")]
+    TooLarge { file: String, cause: String },
+    #[error("found no results{0}")]
+    NoResults(String),
+}
+
+impl FormatError {
+    pub fn is_too_large(&self) -> bool {
+        matches!(self, Self::TooLarge { .. })
+    }
+}
+
+/// What ends the reading of a row or a file. Readers do not know where they are; their callers add that.
+#[derive(Debug)]
+pub enum Fault {
+    /// A row that holds no usable result.
+    Skip(String),
+    /// A file in no known format.
+    Unknown(String),
+    Broken(String),
+    TooLarge(String),
+    Placed(FormatError),
+    /// The sink wants no more.
+    Stopped,
+}
+
+pub type Outcome<T = ()> = Result<T, Fault>;
+
+impl Fault {
+    pub fn at(self, file: &str, row: Option<u64>) -> Self {
+        let file = file.to_owned();
+        match self {
+            Self::Skip(cause) | Self::Unknown(cause) | Self::Broken(cause) => {
+                Self::Placed(FormatError::Unreadable { file, row, cause })
+            }
+            Self::TooLarge(cause) => Self::Placed(FormatError::TooLarge { file, cause }),
+            Self::Placed(_) | Self::Stopped => self,
+        }
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::FileTooLarge => Self::TooLarge(error.to_string()),
+            _ => Self::Broken(format!("cannot be read: {error}")),
+        }
+    }
+}
+
+pub fn broken<T>(cause: impl Into<String>) -> Outcome<T> {
+    Err(Fault::Broken(cause.into()))
+}
+
+pub fn skip<T>(reason: impl Into<String>) -> Outcome<T> {
+    Err(Fault::Skip(reason.into()))
+}

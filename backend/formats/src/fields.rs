@@ -1,0 +1,120 @@
+//! The facts that say what a result is of, under each name that they go by.
+
+use std::str::FromStr;
+
+use strum::IntoEnumIterator;
+
+use crate::value::{flag_of, whole_of};
+
+/// The first spelling in messages is the API's, or the one that `--set` documents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::EnumIter)]
+#[strum(serialize_all = "snake_case")]
+pub enum Field {
+    Model,
+    Hardware,
+    Framework,
+    Precision,
+    Gpus,
+    Image,
+    Isl,
+    Osl,
+    Conc,
+    Tp,
+    Ep,
+    Pp,
+    DpAttention,
+    Spec,
+    Offload,
+    Workload,
+    Task,
+    Dataset,
+    Disagg,
+    IsMultinode,
+    PrefillTp,
+    PrefillEp,
+    PrefillDpAttention,
+    PrefillNumWorkers,
+    DecodeTp,
+    DecodeEp,
+    DecodeDpAttention,
+    DecodeNumWorkers,
+    NumPrefillGpu,
+    NumDecodeGpu,
+    RecipeFingerprint,
+    // The rest belong to one row, so `--set` does not take them.
+    Id,
+    ConfigId,
+    Date,
+    RunUrl,
+    RunId,
+    RunAttempt,
+    Status,
+}
+
+pub const FIELDS: usize = Field::Status as usize + 1;
+
+impl Field {
+    /// By any of its names, in lower case with underscores.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "infmax_model_prefix" | "model_prefix" | "model_name" | "model_id" => Self::Model,
+            "hw" | "gpu_model" | "gpu_type" | "gpu_name" | "accelerator" => Self::Hardware,
+            "engine" => Self::Framework,
+            "quantization" | "quant" => Self::Precision,
+            "num_gpus" | "gpu_count" | "num_gpu" | "n_gpus" | "total_gpus" => Self::Gpus,
+            "input_len" | "input_length" | "input_seq_len" | "input_sequence_length" | "random_input_len" => Self::Isl,
+            "output_len" | "output_length" | "output_seq_len" | "output_sequence_length" | "random_output_len" => {
+                Self::Osl
+            }
+            "concurrency" | "max_concurrency" | "maximum_request_concurrency" | "users" | "concurrent_users" => {
+                Self::Conc
+            }
+            "tp_size" | "tensor_parallel" | "tensor_parallel_size" => Self::Tp,
+            "ep_size" | "expert_parallel" | "expert_parallel_size" => Self::Ep,
+            "pp_size" | "pipeline_parallel" | "pipeline_parallel_size" => Self::Pp,
+            "dp_attn" | "dpa" => Self::DpAttention,
+            "spec_method" | "spec_decoding" => Self::Spec,
+            "offload_mode" | "offloading" | "kv_offloading" => Self::Offload,
+            "benchmark_type" | "scenario_type" => Self::Workload,
+            "recipe-fingerprint" => Self::RecipeFingerprint,
+            "benchmark_date" => Self::Date,
+            "github_run_id" => Self::RunId,
+            _ => return Self::from_str(name).ok(),
+        })
+    }
+
+    pub fn is_settable(self) -> bool {
+        self < Self::Id
+    }
+
+    pub fn settable_names() -> String {
+        Self::iter().filter(|field| field.is_settable()).map(|field| field.to_string()).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn is_flag(self) -> bool {
+        use Field::*;
+        matches!(self, DpAttention | Disagg | IsMultinode | PrefillDpAttention | DecodeDpAttention)
+    }
+
+    pub fn is_count(self) -> bool {
+        use Field::*;
+        matches!(self, Gpus | Isl | Osl | Conc | Tp | Ep | Pp | RunAttempt)
+            || (PrefillTp..=NumDecodeGpu).contains(&self) && !self.is_flag()
+    }
+
+    /// Whether a user's value will do.
+    pub fn check(self, value: &str) -> Result<(), String> {
+        let least = u32::from(self < Self::Disagg);
+        if value.is_empty() {
+            Err("the value is empty".into())
+        } else if self.is_count() && whole_of(value).is_none_or(|count| count < least) {
+            Err(format!("{self} must be a whole number from {least} to {}", i32::MAX))
+        } else if self.is_flag() && flag_of(value).is_none() {
+            Err(format!("{self} must be true or false"))
+        } else if self == Self::Workload && !["agentic", "fixed", "single_turn"].iter().any(|v| value.starts_with(v)) {
+            Err("workload must be fixed or agentic".into())
+        } else {
+            Ok(())
+        }
+    }
+}

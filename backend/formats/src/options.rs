@@ -1,0 +1,52 @@
+//! What the user gives: the inputs, and what they do not say themselves.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use chrono::NaiveDate;
+use inferwatch_domain::ids::RunNumber;
+
+use crate::{ColumnMap, FormatError, fields::Field};
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// A file, folder or archive.
+    Path(PathBuf),
+    /// An upload that was spooled to `path`.
+    Named {
+        name: String,
+        path: PathBuf,
+    },
+    Bytes {
+        name: String,
+        bytes: Vec<u8>,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub run_id: Option<RunNumber>,
+    pub attempt: Option<u32>,
+    pub date: Option<NaiveDate>,
+    pub facts: Facts,
+    pub columns: ColumnMap,
+    /// Gives a missing fact a fixed placeholder, so that two bare files can be compared.
+    pub lenient: bool,
+}
+
+/// The values of `--set`.
+#[derive(Clone, Debug, Default)]
+pub struct Facts(pub(crate) BTreeMap<Field, String>);
+
+impl Facts {
+    /// Takes one `KEY=VALUE`.
+    pub fn set(&mut self, key_value: &str) -> Result<(), FormatError> {
+        let refuse = |cause: String| FormatError::Option(format!("--set {key_value}: {cause}"));
+        let (key, value) = key_value.split_once('=').ok_or_else(|| refuse("write it as KEY=VALUE".into()))?;
+        let field = Field::named(&key.trim().to_lowercase().replace('-', "_")).filter(|field| field.is_settable());
+        let field = field.ok_or_else(|| refuse(format!("the keys are {}", Field::settable_names())))?;
+        let value = value.replace('\0', "").trim().to_owned();
+        field.check(&value).map_err(refuse)?;
+        self.0.insert(field, value);
+        Ok(())
+    }
+}

@@ -8,6 +8,7 @@ pub mod family;
 pub mod format;
 pub mod frontier;
 pub mod hash;
+pub mod history;
 pub mod ids;
 pub mod image;
 pub mod import;
@@ -15,6 +16,7 @@ pub mod job;
 pub mod measurement;
 pub mod models;
 pub mod point;
+pub mod report;
 pub mod stats;
 
 #[cfg(test)]

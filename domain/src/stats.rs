@@ -34,6 +34,21 @@ impl Sample {
     }
 }
 
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    Sample::new(values).map(|sample| sample.median())
+}
+
+/// For `tosses` of a fair coin, the chance of at most 0, 1, 2… heads.
+pub fn fair_coin_tails(tosses: usize) -> impl Iterator<Item = f64> {
+    // In logarithms, since 2^-tosses underflows from 1,075 tosses on.
+    let start = (-(tosses as f64) * std::f64::consts::LN_2, 0.0);
+    (0..=tosses).scan(start, move |(log_chance, sum): &mut (f64, f64), heads| {
+        *sum += log_chance.exp();
+        *log_chance += ((tosses - heads) as f64 / (heads + 1) as f64).ln();
+        Some(sum.min(1.0))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -45,5 +60,11 @@ mod tests {
         assert_eq!((sample.percentile(0.0), sample.percentile(100.0)), (1.0, 4.0));
         assert_eq!(sample.std(), 1.25_f64.sqrt());
         assert!(Sample::new([]).is_none());
+    }
+
+    #[test]
+    fn coin_tails_are_binomial_even_for_many_tosses() {
+        assert!((fair_coin_tails(10).nth(2).unwrap() - 56.0 / 1024.0).abs() < 1e-12);
+        assert!((fair_coin_tails(5001).nth(2500).unwrap() - 0.5).abs() < 1e-9);
     }
 }

@@ -3,8 +3,9 @@
 use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 
 use crate::{
+    api::results::UnofficialRuns,
     image::{Digest, ImageRef},
-    point::{Config, Eval, Metrics, Point, Workload},
+    point::{Config, Eval, EvalSample, Metrics, Point, Results, Workload},
 };
 
 pub fn seeded() -> ProptestConfig {
@@ -61,4 +62,25 @@ pub fn point(conc: u32, throughput: f64, tpot: f64, ttft: f64) -> Point {
 pub fn eval(score: f64) -> Eval {
     let metrics = Metrics::from_iter([("em_strict", score), ("n_eff", 1319.0)]);
     Eval { config: config(8), task: "gsm8k".into(), conc: Some(64), lengths: None, metrics, samples: Vec::new() }
+}
+
+/// An eval of `questions`, with samples, that failed those in `wrong`.
+pub fn answered(questions: u64, wrong: impl IntoIterator<Item = u64>) -> Eval {
+    let wrong: Vec<u64> = wrong.into_iter().collect();
+    let sample = |doc_id| EvalSample { doc_id, passed: Some(!wrong.contains(&doc_id)), ..EvalSample::default() };
+    let score = 1.0 - wrong.len() as f64 / questions as f64;
+    let metrics = Metrics::from_iter([("em_strict", score), ("n_eff", questions as f64)]);
+    Eval { metrics, samples: (0..questions).map(sample).collect(), ..eval(score) }
+}
+
+pub fn run(points: impl IntoIterator<Item = Point>) -> Results {
+    Results { points: points.into_iter().collect(), evals: Vec::new() }
+}
+
+/// One stage (`baseline`, `smoke` or `sweep`) of one of the demo's real upgrades, by the start of its family's name.
+pub fn campaign(family: &str, stage: &str) -> Results {
+    let campaigns: Vec<serde_json::Value> =
+        serde_json::from_str(include_str!("../../static/demo/campaigns.json")).unwrap();
+    let campaign = campaigns.iter().find(|campaign| campaign["family"].as_str().unwrap().starts_with(family)).unwrap();
+    serde_json::from_value::<UnofficialRuns>(campaign[stage].clone()).unwrap().results()
 }

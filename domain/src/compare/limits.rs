@@ -2,7 +2,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::point::{Statistic, keys};
+use crate::{
+    format::Lang,
+    point::{Statistic, keys},
+};
 
 /// How far a figure must move, in percent, to be more than noise.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,8 +51,20 @@ impl Limits {
         }
     }
 
+    /// What one point's delta is read against. TTFT has no limit of its own there, so it borrows the curve's.
+    pub fn of_point(&self, measure: Measure) -> f64 {
+        if measure == Measure::Ttft { self.ttft } else { self.point }
+    }
+
     pub fn eval_floor(&self, task: &str) -> Option<f64> {
         self.eval_floors.get(task).copied().or((task == "gsm8k").then_some(GSM8K_FLOOR))
+    }
+}
+
+impl Direction {
+    /// Of a figure for which more is better.
+    pub(super) fn of_gain(gain: f64) -> Self {
+        if gain > 0.0 { Self::Better } else { Self::Worse }
     }
 }
 
@@ -61,6 +76,14 @@ impl Default for Limits {
 
 impl Measure {
     pub const ALL: [Self; 3] = [Self::Throughput, Self::Tpot, Self::Ttft];
+
+    pub fn name(self, lang: Lang) -> &'static str {
+        match self {
+            Self::Throughput => lang.pick("throughput", "吞吐量"),
+            Self::Tpot => "TPOT",
+            Self::Ttft => "TTFT",
+        }
+    }
 
     /// The metrics that can stand for it, best first.
     pub fn keys(self) -> [String; 2] {

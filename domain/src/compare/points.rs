@@ -1,13 +1,13 @@
-//! Matching points by identity, and the deltas of each pair.
+//! The deltas of each pair of points.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, Limits, Measure, Note, note};
+use super::{Direction, Limits, Measure, Note, counterpart, note, pairing::Pair};
 use crate::{
-    point::{Metrics, Point, PointKey, Provenance, Topology, keys},
-    stats::Sample,
+    point::{Metrics, Point, Provenance, System, Topology, keys},
+    stats::median,
 };
 
 /// One point on either side, or both.
@@ -19,6 +19,8 @@ pub struct PointDelta {
     pub curve: String,
     /// In percent, for every metric that both sides have.
     pub deltas: BTreeMap<String, f64>,
+    /// The deltas that the verdict reads, each against its limit.
+    pub gauges: Vec<Gauge>,
     /// `notes` as one line.
     pub note: Option<String>,
     pub notes: Vec<Note>,
@@ -37,7 +39,21 @@ pub struct Reading {
     pub percent: Option<f64>,
 }
 
+/// One delta of one point against its limit. Passing it does not by itself move the verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gauge {
+    pub measure: Measure,
+    pub percent: f64,
+    pub limit: f64,
+    /// `None` within the limit.
+    pub beyond: Option<Direction>,
+}
+
 impl PointDelta {
+    pub fn gauge(&self, measure: Measure) -> Option<Gauge> {
+        self.gauges.iter().copied().find(|gauge| gauge.measure == measure)
+    }
+
     pub fn reading(&self, measure: Measure) -> Option<Reading> {
         let keys = measure.keys();
         let metric = (keys.iter().find(|key| self.deltas.contains_key(*key)))
@@ -51,6 +67,10 @@ impl PointDelta {
         self.reading(measure)?.percent
     }
 
+    pub(super) fn has_stopped(&self) -> bool {
+        self.percent(Measure::Throughput) == Some(-100.0)
+    }
+
     /// Whether the baseline has this point and the new run could not measure it.
     pub(super) fn is_lost(&self) -> bool {
         self.notes.contains(&Note::Failed)
@@ -59,36 +79,38 @@ impl PointDelta {
     }
 }
 
-/// Every point of either side, in the order of their keys.
-pub(super) fn deltas(old: &[Point], new: &[Point], failed: &[PointKey], limits: &Limits) -> Vec<PointDelta> {
-    let mut sides: BTreeMap<PointKey, [Vec<&Point>; 2]> =
-        failed.iter().map(|key| (key.clone(), Default::default())).collect();
-    for (side, points) in [old, new].into_iter().enumerate() {
-        points.iter().for_each(|point| sides.entry(point.key()).or_default()[side].push(point));
+pub(super) fn deltas(pairs: &[Pair], limits: &Limits) -> Vec<PointDelta> {
+    let mut deltas: Vec<PointDelta> = pairs.iter().map(|pair| delta(pair, limits)).collect();
+    let rows = pairs.iter().zip(&deltas).map(|(pair, delta)| ((&pair.key).into(), &delta.notes[..]));
+    for (index, notes) in counterpart::explain(rows) {
+        deltas[index].notes.extend(notes);
     }
-    let systems: BTreeSet<_> = sides
-        .keys()
-        .map(|key| (&key.system.model, &key.system.hardware, &key.system.framework, &key.system.precision))
-        .collect();
-    let needs_system = systems.len() > 1;
-    let pair = |(key, [old, new]): (PointKey, [Vec<&Point>; 2])| {
-        let mut delta = delta(&key, &old, &new, failed.contains(&key), limits);
+    let needs_system = are_several(pairs.iter().map(|pair| &pair.key.system));
+    for (Pair { key, .. }, delta) in pairs.iter().zip(&mut deltas) {
+        delta.note = note::joined(&delta.notes);
         if needs_system {
-            delta.label = format!("{} {} {}", key.system.model, key.system.label(), delta.label);
+            // The label names the speculation already.
+            let System { model, hardware, framework, precision, spec_method: _ } = &key.system;
+            delta.label = format!("{model} {hardware} {framework} {precision} {}", delta.label);
         }
-        delta
-    };
-    sides.into_iter().map(pair).collect()
+    }
+    deltas
 }
 
-fn delta(key: &PointKey, all_old: &[&Point], all_new: &[&Point], has_failed: bool, limits: &Limits) -> PointDelta {
+fn are_several<'a>(systems: impl Iterator<Item = &'a System>) -> bool {
+    systems.map(|it| (&it.model, &it.hardware, &it.framework, &it.precision)).collect::<BTreeSet<_>>().len() > 1
+}
+
+fn delta(pair: &Pair, limits: &Limits) -> PointDelta {
+    let Pair { key, sides: [all_old, all_new], has_failed, is_by_rank } = pair;
     let [old, new] =
         [all_old, all_new].map(|all| all.iter().copied().filter(|point| !point.has_failed()).collect::<Vec<_>>());
     let mut delta = PointDelta {
         label: key.label(),
         conc: key.conc,
-        curve: format!("{} {} {}", key.system.model, key.system.label(), key.workload),
+        curve: key.curve(),
         deltas: BTreeMap::new(),
+        gauges: Vec::new(),
         note: None,
         notes: Vec::new(),
         moved: None,
@@ -99,7 +121,7 @@ fn delta(key: &PointKey, all_old: &[&Point], all_new: &[&Point], has_failed: boo
         delta.notes.push(if all_old.is_empty() { Note::New } else { Note::BaselineFailed });
     }
     if new.is_empty() {
-        delta.notes.push(if has_failed || !all_new.is_empty() { Note::Failed } else { Note::Missing });
+        delta.notes.push(if *has_failed || !all_new.is_empty() { Note::Failed } else { Note::Missing });
     }
     if delta.notes.is_empty() {
         delta.notes = provenance_notes(&old, &new);
@@ -109,11 +131,12 @@ fn delta(key: &PointKey, all_old: &[&Point], all_new: &[&Point], has_failed: boo
             fill_in(&mut delta, is_split && bases.iter().any(|basis| *basis != bases[0]), limits);
         }
     }
+    delta.notes.extend(is_by_rank.then_some(Note::PairedByRank));
     let errors: f64 = all_new.iter().filter_map(|point| point.metrics.number(keys::REQUEST_ERRORS)).sum();
     if errors >= 1.0 {
         delta.notes.push(Note::RequestErrors { count: errors as u64 });
     }
-    PointDelta { note: note::joined(&delta.notes), ..delta }
+    delta
 }
 
 fn fill_in(delta: &mut PointDelta, basis_differs: bool, limits: &Limits) {
@@ -128,18 +151,27 @@ fn fill_in(delta: &mut PointDelta, basis_differs: bool, limits: &Limits) {
         }
     }
     for measure in Measure::ALL {
-        let note = delta.percent(measure).is_none().then(|| why_no_delta(delta, measure, basis_differs));
-        delta.notes.extend(note.filter(|note| !delta.notes.contains(note)));
+        if let Some(percent) = delta.percent(measure) {
+            let limit = limits.of_point(measure);
+            delta.gauges.push(Gauge { measure, percent, limit, beyond: measure.moved(percent, limit) });
+        } else {
+            let note = why_no_delta(delta, measure, basis_differs);
+            delta.notes.extend((!delta.notes.contains(&note)).then_some(note));
+        }
     }
-    let [throughput, tpot] = [Measure::Throughput, Measure::Tpot].map(|m| m.moved(delta.percent(m)?, limits.point));
-    let has_stopped = delta.percent(Measure::Throughput) == Some(-100.0);
-    delta.moved = throughput.filter(|_| throughput == tpot || has_stopped);
+    let [throughput, tpot] = [Measure::Throughput, Measure::Tpot].map(|measure| delta.gauge(measure)?.beyond);
+    delta.moved = match delta.notes.contains(&Note::RoseFromZero) {
+        true => Some(Direction::Better),
+        false => throughput.filter(|_| throughput == tpot || delta.has_stopped()),
+    };
 }
 
 fn why_no_delta(delta: &PointDelta, measure: Measure, basis_differs: bool) -> Note {
     let has = |metrics: &Metrics| measure.keys().map(|key| metrics.number(&key).is_some());
+    let rose = |key: &String| delta.old.number(key) == Some(0.0) && delta.new.number(key).is_some_and(|new| new > 0.0);
     match (measure, has(&delta.old), has(&delta.new)) {
         (Measure::Throughput, ..) if basis_differs => Note::BasisDiffers,
+        (Measure::Throughput, ..) if measure.keys().iter().any(rose) => Note::RoseFromZero,
         (Measure::Throughput, ..) => Note::NoFigure { measure },
         (_, [true, false], [false, true]) => Note::StatisticsDiffer { baseline_has_medians: true },
         (_, [false, true], [true, false]) => Note::StatisticsDiffer { baseline_has_medians: false },
@@ -147,7 +179,7 @@ fn why_no_delta(delta: &PointDelta, measure: Measure, basis_differs: bool) -> No
     }
 }
 
-fn provenance_notes(old: &[&Point], new: &[&Point]) -> Vec<Note> {
+pub(super) fn provenance_notes(old: &[&Point], new: &[&Point]) -> Vec<Note> {
     let note = |field: &str, read: fn(&Provenance) -> Option<&str>| {
         let [old, new] = [old, new].map(|side| {
             let known: BTreeSet<&str> = side.iter().filter_map(|point| read(&point.provenance)).collect();
@@ -169,5 +201,5 @@ fn provenance_notes(old: &[&Point], new: &[&Point]) -> Vec<Note> {
 pub(super) fn medians<'a>(repeats: impl Iterator<Item = &'a Metrics>) -> Metrics {
     let mut values: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
     repeats.flat_map(Metrics::numbers).for_each(|(metric, value)| values.entry(metric).or_default().push(value));
-    values.into_iter().filter_map(|(metric, values)| Some((metric, Sample::new(values)?.median()))).collect()
+    values.into_iter().filter_map(|(metric, values)| Some((metric, median(values)?))).collect()
 }

@@ -1,14 +1,11 @@
-//! From deltas to one word and one sentence.
+//! From deltas to one word and its reason.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, EvalDelta, Limits, Measure, Note, PointDelta, limits::log_ratio};
-use crate::{
-    format::{count, number, percent, percentage_points},
-    stats::Sample,
-};
+use super::{Direction, EvalDelta, Finding, Limits, Measure, Note, PointDelta, Why, limits::log_ratio};
+use crate::{format::Lang, stats::Sample};
 
 /// Ordered from the least to the most welcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -38,6 +35,16 @@ impl Verdict {
     pub fn is_clean(self) -> bool {
         self >= Self::Unchanged
     }
+
+    pub fn name(self, lang: Lang) -> &'static str {
+        match self {
+            Self::Worse => lang.pick("worse", "变差"),
+            Self::Inconclusive => lang.pick("inconclusive", "无法判定"),
+            Self::Mixed => lang.pick("mixed", "有好有坏"),
+            Self::Unchanged => lang.pick("unchanged", "无变化"),
+            Self::Better => lang.pick("better", "变好"),
+        }
+    }
 }
 
 pub(super) fn curve_shifts(points: &[PointDelta], limits: &Limits) -> Vec<CurveShift> {
@@ -46,7 +53,9 @@ pub(super) fn curve_shifts(points: &[PointDelta], limits: &Limits) -> Vec<CurveS
     let mut shifts = Vec::new();
     for (curve, deltas) in curves {
         for measure in Measure::ALL {
-            let ratios: Vec<f64> = deltas.iter().filter_map(|delta| delta.percent(measure)).map(log_ratio).collect();
+            // A fall to zero has no ratio to mirror, so it counts as a point alone.
+            let percents = deltas.iter().filter_map(|delta| delta.percent(measure)).filter(|percent| *percent > -100.0);
+            let ratios: Vec<f64> = percents.map(log_ratio).collect();
             let points = ratios.len();
             if let Some(sample) = Sample::new(ratios) {
                 let (percent, limit) = (sample.median().exp_m1() * 100.0, limits.of_curve(measure));
@@ -65,69 +74,56 @@ pub(super) fn curve_shifts(points: &[PointDelta], limits: &Limits) -> Vec<CurveS
     shifts
 }
 
-pub(super) fn judge(curves: &[CurveShift], points: &[PointDelta], evals: &[EvalDelta]) -> (Verdict, String) {
+pub(super) fn judge(curves: &[CurveShift], points: &[PointDelta], evals: &[EvalDelta]) -> (Verdict, Why) {
     let lost: Vec<&PointDelta> = points.iter().filter(|point| point.is_lost()).collect();
     if let Some(first) = lost.first() {
-        let why =
-            format!("{} of the baseline failed on this image, such as {}.", count(lost.len(), "point"), first.label);
-        return (Verdict::Inconclusive, why);
+        return (Verdict::Inconclusive, Why::Lost { points: lost.len(), first: first.label.clone() });
     }
-    let matched_points = points.iter().filter(|point| Measure::ALL.iter().any(|m| point.percent(*m).is_some())).count();
+    let matched_points = points.iter().filter(|point| !point.gauges.is_empty()).count();
     let matched_evals = evals.iter().filter(|eval| eval.delta_pp.is_some()).count();
-    let [better, worse] = [Direction::Better, Direction::Worse].map(|way| strongest(way, curves, points, evals));
-    let (verdict, why) = match (better, worse) {
-        (Some(better), Some(worse)) => (Verdict::Mixed, format!("{better}, but {worse}")),
-        (None, Some(worse)) => (Verdict::Worse, worse),
-        (Some(better), None) => (Verdict::Better, better),
-        (None, None) if matched_points + matched_evals == 0 => (Verdict::Inconclusive, nothing_matches(points)),
-        (None, None) => {
-            let matched =
-                [(matched_points, "point"), (matched_evals, "eval")].into_iter().filter(|(how_many, _)| *how_many > 0);
-            let matched: Vec<String> = matched.map(|(how_many, noun)| count(how_many, noun)).collect();
-            (Verdict::Unchanged, format!("nothing moved beyond its limit over {}", matched.join(" and ")))
+    // Accuracy explains a move best, then a curve, then a single point.
+    let [better, worse] = [Direction::Better, Direction::Worse]
+        .map(|way| of_evals(way, evals).or_else(|| of_curves(way, curves)).or_else(|| of_points(way, points)));
+    match (better, worse) {
+        (Some(better), Some(worse)) => (Verdict::Mixed, Why::Both { better, worse }),
+        (None, Some(finding)) => (Verdict::Worse, Why::Moved { finding }),
+        (Some(finding), None) => (Verdict::Better, Why::Moved { finding }),
+        (None, None) if matched_points + matched_evals == 0 => {
+            let notes = || points.iter().flat_map(|point| &point.notes);
+            let differs = notes().find(|note| matches!(note, Note::Differs { .. }));
+            let cause = differs.or_else(|| notes().find(|note| **note != Note::New && **note != Note::Missing));
+            (Verdict::Inconclusive, Why::NoMatch { cause: cause.cloned() })
         }
-    };
-    let mut letters = why.chars();
-    (verdict, letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect())
+        (None, None) => (Verdict::Unchanged, Why::Steady { points: matched_points, evals: matched_evals }),
+    }
 }
 
-fn nothing_matches(points: &[PointDelta]) -> String {
-    let refusal = points.iter().flat_map(|point| &point.notes).find(|note| matches!(note, Note::Differs { .. }));
-    refusal.map_or("no point or eval matches the baseline".to_owned(), |note| {
-        format!("no point can be compared, as the {note}")
+fn of_evals(way: Direction, evals: &[EvalDelta]) -> Option<Finding> {
+    let size = |eval: &EvalDelta| eval.delta_pp.unwrap_or_default().abs();
+    let eval = evals.iter().filter(|eval| eval.moved == Some(way)).max_by(|a, b| size(a).total_cmp(&size(b)))?;
+    let floor = eval.notes.iter().find_map(|note| match note {
+        Note::BelowFloor { floor } => Some(*floor),
+        _ => None,
+    });
+    let label = eval.label.clone();
+    Some(match floor {
+        Some(floor) => Finding::BelowFloor { label, floor },
+        None => Finding::Eval { label, delta_pp: eval.delta_pp? },
     })
 }
 
-/// The finding that best explains a move one way: accuracy first, then a curve, then a single point.
-fn strongest(way: Direction, curves: &[CurveShift], points: &[PointDelta], evals: &[EvalDelta]) -> Option<String> {
-    let eval = evals.iter().find(|eval| eval.moved == Some(way)).map(|eval| {
-        match (eval.notes.iter().find(|note| matches!(note, Note::BelowFloor { .. })), eval.delta_pp) {
-            (Some(floor), _) => format!("accuracy on {} is {floor}", eval.label),
-            (None, delta) => {
-                format!("accuracy on {} moved {}", eval.label, percentage_points(delta.unwrap_or_default()))
-            }
-        }
-    });
-    let curve = || {
-        let size = |shift: &CurveShift| log_ratio(shift.percent).abs();
-        let moved =
-            |measure: Measure| curves.iter().filter(move |shift| shift.measure == measure && shift.moved == Some(way));
-        let shift =
-            Measure::ALL.into_iter().find_map(|measure| moved(measure).max_by(|a, b| size(a).total_cmp(&size(b))))?;
-        let place = if curves.iter().all(|other| other.curve == shift.curve) {
-            String::new()
-        } else {
-            format!(" of {}", shift.curve)
-        };
-        let (change, over, limit) = (percent(shift.percent), count(shift.points, "point"), number(shift.limit));
-        Some(format!("{} moved {change} over {over}{place} (limit {limit}%)", shift.measure))
-    };
-    let point = || {
-        let change = |point: &PointDelta| point.percent(Measure::Throughput).unwrap_or_default();
-        let size = |point: &PointDelta| log_ratio(change(point)).abs();
-        let point =
-            points.iter().filter(|point| point.moved == Some(way)).max_by(|a, b| size(a).total_cmp(&size(b)))?;
-        Some(format!("throughput moved {} at {}", percent(change(point)), point.label))
-    };
-    eval.or_else(curve).or_else(point)
+fn of_curves(way: Direction, curves: &[CurveShift]) -> Option<Finding> {
+    let size = |shift: &CurveShift| log_ratio(shift.percent).abs();
+    let moved = |measure| curves.iter().filter(move |shift| shift.measure == measure && shift.moved == Some(way));
+    let shift =
+        Measure::ALL.into_iter().find_map(|measure| moved(measure).max_by(|a, b| size(a).total_cmp(&size(b))))?;
+    let CurveShift { curve, measure, points, percent, limit, moved: _ } = shift.clone();
+    let curve = curves.iter().any(|other| other.curve != curve).then_some(curve);
+    Some(Finding::Curve { curve, measure, points, percent, limit })
+}
+
+fn of_points(way: Direction, points: &[PointDelta]) -> Option<Finding> {
+    let size = |point: &PointDelta| point.percent(Measure::Throughput).map_or(f64::MAX, |it| log_ratio(it).abs());
+    let point = points.iter().filter(|point| point.moved == Some(way)).max_by(|a, b| size(a).total_cmp(&size(b)))?;
+    Some(Finding::Point { label: point.label.clone(), percent: point.percent(Measure::Throughput) })
 }

@@ -8,7 +8,7 @@ mod tag;
 pub use digest::Digest;
 pub use next::{Channel, ListedTag, TagPattern, TagRule};
 pub use reference::{ImageRef, Repository};
-pub use tag::is_moving_tag;
+pub use tag::{BuildKind, TagFacts, is_moving_tag};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ImageError {

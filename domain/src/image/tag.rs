@@ -39,6 +39,48 @@ pub fn is_moving_tag(tag: &str) -> bool {
     TagShape::of(tag).build.is_none()
 }
 
+/// What a tag alone tells a reader about its image.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TagFacts {
+    /// `None` for a moving or one-off tag.
+    pub kind: Option<BuildKind>,
+    pub variant: Vec<String>,
+    /// The commit or the source's own tag that it was built from.
+    pub revision: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum BuildKind {
+    Release,
+    Nightly,
+}
+
+impl TagFacts {
+    pub fn of(tag: &str) -> Self {
+        let TagShape { build, variant } = TagShape::of(tag);
+        let mut words = tag.split(['-', '_']);
+        let revision = match &build {
+            // Upstream tags start with `v` and have three numbers; vendors' own versions, such as `25.10`, do not.
+            Some(Build::Release(version)) => words.find(|word| {
+                word.starts_with('v')
+                    && word.matches('.').count() >= 2
+                    && Version::parse(word).as_ref() == Some(version)
+            }),
+            Some(Build::Numbered(number)) => words.find(|word| *word == format!("b{number}")),
+            Some(Build::Dated(_) | Build::Commit) => {
+                words.rfind(|word| is_commit(word) && day_of(word).is_none()).map(|word| word.trim_start_matches('g'))
+            }
+            None => None,
+        };
+        let kind = build.map(|build| match build {
+            Build::Release(_) | Build::Numbered(_) => BuildKind::Release,
+            Build::Dated(_) | Build::Commit => BuildKind::Nightly,
+        });
+        Self { kind, variant, revision: revision.map(str::to_owned) }
+    }
+}
+
 impl TagShape {
     pub fn of(tag: &str) -> Self {
         let (mut version, mut date, mut number, mut commit) = (None::<Version>, None, None, false);

@@ -8,6 +8,8 @@ mod sample;
 mod topology;
 mod workload;
 
+use std::collections::BTreeSet;
+
 pub use config::Config;
 pub use curve::Scope;
 pub use metrics::{MetricValue, Metrics, Statistic, keys};
@@ -15,6 +17,8 @@ pub use sample::{Demonstration, EvalSample};
 use serde::{Deserialize, Serialize};
 pub use topology::{Topology, Workers};
 pub use workload::{BenchmarkType, Offload, Workload};
+
+use crate::image::ImageRef;
 
 /// One shape under one workload at one concurrency, with its metrics.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -116,6 +120,14 @@ impl Point {
         }
     }
 
+    /// Output tokens a second over all its GPUs, prefill included, whatever its `basis`.
+    pub fn output_per_any_gpu(&self) -> Option<f64> {
+        let is_per_decode_gpu = self.basis == ThroughputBasis::RoleGpus && self.config.is_disaggregated();
+        let share = f64::from(self.config.num_decode_gpu) / f64::from(self.config.gpus());
+        let output = self.metrics.number(keys::OUTPUT_PER_GPU)? * if is_per_decode_gpu { share } else { 1.0 };
+        output.is_finite().then_some(output)
+    }
+
     /// `None` where the source does not give both counts.
     pub fn error_rate(&self) -> Option<f64> {
         let errors = self.metrics.number(keys::REQUEST_ERRORS)?;
@@ -124,7 +136,17 @@ impl Point {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.error_rate().is_some_and(|rate| rate > MAX_ERROR_RATE)
+        self.metrics.number(keys::REQUESTS_COMPLETED) == Some(0.0)
+            || self.error_rate().is_some_and(|rate| rate > MAX_ERROR_RATE)
+    }
+}
+
+impl Results {
+    /// The images that its points name, sorted, with one spelling for each.
+    pub fn images(&self) -> Vec<String> {
+        let named = self.points.iter().filter_map(|point| point.provenance.image.as_deref());
+        let spelt = named.map(|text| text.parse().map_or(text.to_owned(), |image: ImageRef| image.to_string()));
+        Vec::from_iter(spelt.collect::<BTreeSet<_>>())
     }
 }
 
@@ -140,6 +162,11 @@ impl Eval {
 }
 
 impl PointKey {
+    /// The name of the curve that it is judged with, such as `dsr1 b200 sglang fp4 8k/1k`.
+    pub fn curve(&self) -> String {
+        format!("{} {} {}", self.system.model, self.system.label(), self.workload)
+    }
+
     /// Such as `8k/1k c64 TP8 EP8`.
     pub fn label(&self) -> String {
         let offload = if self.offload == Offload::On { " offload" } else { "" };

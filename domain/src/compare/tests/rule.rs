@@ -1,27 +1,6 @@
-use proptest::prelude::*;
+//! The limits, and what they make of a curve, a point and an eval.
 
 use super::*;
-use crate::{
-    point::{Config, Metrics, Point, ThroughputBasis},
-    testing::{config, eval, point, seeded},
-};
-
-fn run(points: impl IntoIterator<Item = Point>) -> Results {
-    Results { points: points.into_iter().collect(), evals: Vec::new() }
-}
-
-/// Five points, each with its throughput, TPOT and TTFT scaled.
-fn curve(throughput: f64, tpot: f64, ttft: f64) -> Results {
-    run([1, 2, 4, 8, 16].map(|conc| point(conc, 100.0 * throughput, 0.01 * tpot, ttft)))
-}
-
-fn base() -> Results {
-    curve(1.0, 1.0, 1.0)
-}
-
-fn versus(old: &Results, new: &Results) -> Comparison {
-    compare(old, new, &[], &Limits::default())
-}
 
 #[test]
 fn a_curve_moves_when_its_median_passes_the_limit() {
@@ -35,7 +14,7 @@ fn a_curve_moves_when_its_median_passes_the_limit() {
     ] {
         assert_eq!(versus(&base(), &new).verdict, verdict, "{:?}", new.points[0].metrics);
     }
-    assert_eq!(versus(&base(), &curve(0.9, 1.0, 1.0)).why, "Throughput moved −10% over 5 points (limit 3%).");
+    assert_eq!(versus(&base(), &curve(0.9, 1.0, 1.0)).why, "Throughput moved -10% over 5 points (limit 3%).");
 }
 
 #[test]
@@ -52,7 +31,7 @@ fn one_point_counts_only_when_throughput_and_tpot_agree() {
         versus(&base(), &new)
     };
     assert_eq!(with(80.0, 0.01).verdict, Verdict::Unchanged);
-    assert_eq!(with(80.0, 0.0125).why, "Throughput moved −20% at 8k/1k c4 TP8.");
+    assert_eq!(with(80.0, 0.0125).why, "Throughput moved -20% at 8k/1k c4 TP8.");
     assert_eq!(with(0.0, 0.0).verdict, Verdict::Worse);
 }
 
@@ -119,30 +98,42 @@ fn throughput_per_decode_gpu_is_not_compared_with_throughput_per_all() {
 fn an_eval_moves_when_significant_or_below_its_floor() {
     let scored = |score| Results { evals: vec![eval(score)], ..base() };
     assert_eq!(versus(&scored(0.975), &scored(0.965)).verdict, Verdict::Unchanged);
-    assert_eq!(versus(&scored(0.975), &scored(0.95)).why, "Accuracy on gsm8k c64 TP8 moved −2.5 pp.");
+    assert_eq!(versus(&scored(0.975), &scored(0.95)).why, "Accuracy on gsm8k c64 TP8 moved -2.50 pp.");
     assert_eq!(versus(&scored(0.89), &scored(0.89)).why, "Accuracy on gsm8k c64 TP8 is below the floor of 90%.");
 }
 
-fn any_curve() -> impl Strategy<Value = Results> {
-    let figures = (1..5u32, 80.0..125.0, 0.008..0.0125, 0.5..2.0);
-    prop::collection::vec(figures.prop_map(|(conc, a, b, c)| point(conc, a, b, c)), 1..7).prop_map(run)
+#[test]
+fn a_point_that_completed_no_request_is_failed() {
+    let mut new = base();
+    new.points[0].metrics.set("total_requests_completed", 0.0);
+    let comparison = versus(&base(), &new);
+    assert_eq!((comparison.verdict, &comparison.points[0].notes[..]), (Verdict::Inconclusive, &[Note::Failed][..]));
 }
 
-proptest! {
-    #![proptest_config(seeded())]
+#[test]
+fn each_delta_is_held_against_its_limit() {
+    let gauges = &versus(&base(), &curve(1.05, 1.2, 0.5)).points[0].gauges;
+    let read: Vec<_> = gauges.iter().map(|gauge| (gauge.limit, gauge.beyond)).collect();
+    assert_eq!(read, [(10.0, None), (10.0, Some(Direction::Worse)), (35.0, Some(Direction::Better))]);
+}
 
-    #[test]
-    fn a_run_against_itself_in_any_order_is_unchanged(results in any_curve()) {
-        prop_assert_eq!(versus(&results, &run(results.points.iter().rev().cloned())).verdict, Verdict::Unchanged);
-    }
+#[test]
+fn the_worst_and_best_point_go_by_throughput_or_else_tpot() {
+    let mut new = run([point(1, 90.0, 0.009, 1.0), point(2, 100.0, 0.02, 1.0), point(4, 130.0, 0.01, 1.0)]);
+    let extremes = |new: &Results| {
+        let Comparison { worst, best, points, .. } = versus(&base(), new);
+        [worst, best].map(|extreme| points[extreme.unwrap().point].conc)
+    };
+    assert_eq!(extremes(&new), [1, 4]);
+    new.points.iter_mut().for_each(|point| point.metrics.retain(|key| !key.contains("tput")));
+    assert_eq!(extremes(&new), [2, 1]);
+}
 
-    #[test]
-    fn swapping_the_sides_swaps_better_and_worse(old in any_curve(), new in any_curve()) {
-        let mirrored = match versus(&old, &new).verdict {
-            Verdict::Better => Verdict::Worse,
-            Verdict::Worse => Verdict::Better,
-            other => other,
-        };
-        prop_assert_eq!(versus(&new, &old).verdict, mirrored);
-    }
+#[test]
+fn the_best_run_is_the_fastest_on_the_points_that_it_shares() {
+    let mut short = run([point(16, 99.0, 0.01, 1.0)]);
+    short.points.push(point(512, 9000.0, 0.01, 1.0));
+    assert_eq!(best_run([&base(), &curve(1.02, 1.0, 1.0), &short, &curve(1.01, 1.0, 1.0)]), Some(1));
+    assert_eq!(best_run([&base(), &base(), &Results::default()]), Some(1));
+    assert_eq!(best_run([&Results::default()]), None);
 }

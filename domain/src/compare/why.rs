@@ -1,0 +1,135 @@
+//! The reason for a verdict, as data, so that it can be said in each language.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Measure, Note};
+use crate::format::{self, Lang, count, number, percentage_points, say};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub enum Why {
+    /// Points that the baseline has and the new run could not measure.
+    Lost {
+        points: usize,
+        first: String,
+    },
+    NoMatch {
+        cause: Option<Note>,
+    },
+    Steady {
+        points: usize,
+        evals: usize,
+    },
+    Moved {
+        finding: Finding,
+    },
+    Both {
+        better: Finding,
+        worse: Finding,
+    },
+}
+
+/// The strongest evidence of a move one way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub enum Finding {
+    Eval {
+        label: String,
+        delta_pp: f64,
+    },
+    BelowFloor {
+        label: String,
+        floor: f64,
+    },
+    /// `curve` is named only where there are several.
+    Curve {
+        curve: Option<String>,
+        measure: Measure,
+        points: usize,
+        percent: f64,
+        limit: f64,
+    },
+    /// `percent` is of throughput, and `None` for a rise from zero.
+    Point {
+        label: String,
+        percent: Option<f64>,
+    },
+}
+
+impl Why {
+    /// One sentence.
+    pub fn text(&self, lang: Lang) -> String {
+        let clause = self.clause(lang);
+        let mut letters = clause.trim_start().chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain([lang.pick('.', '。')]).collect()
+    }
+
+    fn clause(&self, lang: Lang) -> String {
+        match self {
+            Self::Lost { points, first } => {
+                let lost = count(*points, "point");
+                say!(
+                    lang,
+                    "{lost} of the baseline failed on this image, such as {first}",
+                    "基线中有 {points} 个测点在此镜像上失败，例如 {first}"
+                )
+            }
+            Self::NoMatch { cause: None } => {
+                say!(lang, "no point or eval matches the baseline", "没有任何测点或评测与基线对应")
+            }
+            Self::NoMatch { cause: Some(note) } => match (note, note.text(lang)) {
+                (Note::Differs { .. }, cause) => {
+                    say!(lang, "no point can be compared, as the {cause}", "没有可比较的测点，{cause}")
+                }
+                (_, cause) => say!(lang, "no point can be compared ({cause})", "没有可比较的测点（{cause}）"),
+            },
+            Self::Steady { points, evals } => {
+                let matched = [(*points, "point", "个测点"), (*evals, "eval", "项评测")];
+                let matched = matched.into_iter().filter(|(how_many, ..)| *how_many > 0);
+                let matched: Vec<String> =
+                    matched.map(|(n, en, zh)| lang.pick(count(n, en), format!("{n} {zh}"))).collect();
+                let matched = matched.join(lang.pick(" and ", "和 "));
+                say!(lang, "nothing moved beyond its limit over {matched}", "{matched}的变化都未构成超限")
+            }
+            Self::Moved { finding } => finding.clause(lang),
+            Self::Both { better, worse } => {
+                let (better, worse) = (better.clause(lang), worse.clause(lang));
+                say!(lang, "{better}, but {worse}", "{better}，但{worse}")
+            }
+        }
+    }
+}
+
+impl Finding {
+    /// Starts with a word of ours, so that capitalising the sentence never changes a label.
+    fn clause(&self, lang: Lang) -> String {
+        match self {
+            Self::Eval { label, delta_pp } => {
+                let change = percentage_points(*delta_pp);
+                say!(lang, "accuracy on {label} moved {change}", "评测 {label} 的准确率变化 {change}")
+            }
+            Self::BelowFloor { label, floor } => {
+                let below = Note::BelowFloor { floor: *floor }.text(lang);
+                say!(lang, "accuracy on {label} is {below}", "评测 {label} 的准确率{below}")
+            }
+            Self::Curve { curve, measure, points, percent, limit } => {
+                let place = curve.as_ref().map(|curve| say!(lang, " of {curve}", " {curve} 的")).unwrap_or_default();
+                let (name, change) = (measure.name(lang), format::percent(*percent));
+                let (over, limit) = (count(*points, "point"), number(*limit));
+                let gap = if name.is_ascii() { " " } else { "" };
+                say!(
+                    lang,
+                    "{name} moved {change} over {over}{place} (limit {limit}%)",
+                    "在{place} {points} 个测点上，{name}{gap}变化 {change}（阈值 {limit}%）"
+                )
+            }
+            Self::Point { label, percent: Some(percent) } => {
+                let change = format::percent(*percent);
+                say!(lang, "throughput moved {change} at {label}", "测点 {label} 的吞吐量变化 {change}")
+            }
+            Self::Point { label, percent: None } => {
+                say!(lang, "throughput rose from zero at {label}", "测点 {label} 的吞吐量从零回升")
+            }
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! One report on a comparison or a candidate: as JSON, as Markdown and for the terminal, in English and Chinese.
+//!
+//! A [`Report`] holds the facts. `sections` puts them into words as a `document`, which the two renderers lay out.
+
+mod attempts;
+mod candidate;
+mod document;
+mod images;
+mod markdown;
+mod sections;
+mod terminal;
+
+pub use attempts::{Attempt, AttemptKind, Budget, Change, Failure, Next};
+pub use candidate::{CandidateContext, CandidateFacts, Links, RecentBest};
+use chrono::NaiveDate;
+pub use images::{Aspect, ImageChange, ImageDifference};
+use serde::Serialize;
+
+pub use crate::format::{Lang, UnknownLang};
+use crate::{compare::Comparison, ids::RunNumber, point::Results};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Report {
+    /// `None` for a candidate that has measured nothing yet.
+    #[serde(flatten)]
+    pub comparison: Option<Comparison>,
+    pub old: Side,
+    pub new: Side,
+    /// Where each side names one image.
+    pub image_change: Option<ImageChange>,
+    pub candidate: Option<CandidateFacts>,
+}
+
+/// Where one side of a comparison came from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Side {
+    pub name: String,
+    pub images: Vec<String>,
+    pub date: Option<NaiveDate>,
+    pub run: Option<RunNumber>,
+    /// Linked only if it is an HTTP address or a path.
+    pub url: Option<String>,
+}
+
+impl Side {
+    pub fn of(name: String, results: &Results) -> Self {
+        Self { name, images: results.images(), ..Self::default() }
+    }
+}
+
+impl Report {
+    pub fn of_runs(comparison: Comparison, old: Side, new: Side) -> Self {
+        let image_change = match (&old.images[..], &new.images[..]) {
+            ([old], [new]) => old.parse().ok().zip(new.parse().ok()).map(|(old, new)| ImageChange::between(&old, &new)),
+            _ => None,
+        };
+        Self { comparison: Some(comparison), old, new, image_change, candidate: None }
+    }
+
+    pub fn markdown(&self, lang: Lang) -> String {
+        markdown::render(&sections::document(self, lang))
+    }
+
+    /// Plain text, with no escape codes.
+    pub fn terminal(&self, lang: Lang) -> String {
+        terminal::render(&sections::document(self, lang))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,43 @@
+//! A document as plain text, with its columns lined up.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::document::{Block, Line, Span, Table, printable};
+
+pub(super) fn render(blocks: &[Block]) -> String {
+    let block = |block: &Block| match block {
+        Block::Title(title) => underlined(title, "="),
+        Block::Heading(heading) => underlined(heading, "-"),
+        Block::Paragraph(spans) => line(spans) + "\n",
+        Block::List(items) => items.iter().map(|item| format!("- {}\n", line(item))).collect(),
+        Block::Table(rows) => table(rows),
+    };
+    blocks.iter().map(block).collect::<Vec<_>>().join("\n")
+}
+
+fn underlined(words: &str, stroke: &str) -> String {
+    let words = printable(words);
+    format!("{words}\n{}\n", stroke.repeat(words.width()))
+}
+
+fn line(spans: &Line) -> String {
+    let span = |span: &Span| match span {
+        Span::Text(words) | Span::Strong(words) | Span::Code(words) => printable(words),
+        Span::Link { text, url } => format!("{} <{url}>", printable(text)),
+    };
+    spans.iter().map(span).collect()
+}
+
+fn table(Table { header, rows, word_columns }: &Table) -> String {
+    let rows: Vec<Vec<String>> =
+        [header].into_iter().chain(rows).map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    // By width rather than length, as a Chinese character takes two columns.
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.width())).max().unwrap_or_default();
+    let widths: Vec<usize> = (0..header.len()).map(width).collect();
+    let cell = |(column, (cell, width)): (usize, (&String, &usize))| {
+        let gap = " ".repeat(width - cell.width());
+        if column < *word_columns { format!("{cell}{gap}  ") } else { format!("{gap}{cell}  ") }
+    };
+    let row = |row: &Vec<String>| row.iter().zip(&widths).enumerate().map(cell).collect::<String>();
+    rows.iter().map(|cells| row(cells).trim_end().to_owned() + "\n").collect()
+}

@@ -91,6 +91,11 @@ impl Field {
         Self::iter().filter(|field| field.is_settable()).map(|field| field.to_string()).collect::<Vec<_>>().join(", ")
     }
 
+    pub fn is_layout(self) -> bool {
+        use Field::*;
+        matches!(self, Gpus | Tp | Ep | Pp | DpAttention) || (Disagg..=NumDecodeGpu).contains(&self)
+    }
+
     pub fn is_flag(self) -> bool {
         use Field::*;
         matches!(self, DpAttention | Disagg | IsMultinode | PrefillDpAttention | DecodeDpAttention)

@@ -1,33 +1,46 @@
 //! Reads result files of any known format into [`Record`]s. Formats are told apart by their content.
-#![allow(dead_code)]
+//!
+//! `input` opens folders and archives, `json` and `table` cut a file into rows, `inferencex` and `tools` turn a row
+//! into a `draft`, and `session` completes each draft, names its run and hands it on.
 
 mod collect;
+mod draft;
 mod error;
 mod fields;
+mod inferencex;
+mod input;
+mod json;
 mod limits;
 mod options;
+mod session;
+mod table;
+mod tools;
 mod value;
 
 use std::ops::ControlFlow;
 
 pub use collect::{Collected, collect};
+use error::Fault;
 pub use error::FormatError;
 use inferwatch_domain::import::Record;
 pub use limits::*;
 pub use options::{Facts, Input, Options};
+use session::Session;
+pub use table::ColumnMap;
 
 /// The first line of an export. Each line after it is one [`Record`].
 pub const EXPORT_HEADER: &str = r#"{"inferwatch_export":1}"#;
 
-#[derive(Clone, Debug, Default)]
-pub struct ColumnMap;
-
-impl ColumnMap {
-    pub fn map(&mut self, spec: &str) -> Result<(), FormatError> {
-        Err(FormatError::Option(format!("--map {spec}: no such field")))
+/// Hands each record to `sink` until it breaks. An error can follow records, which must then be thrown away.
+pub fn read(
+    inputs: &[Input],
+    options: &Options,
+    sink: &mut dyn FnMut(Record) -> ControlFlow<()>,
+) -> Result<(), FormatError> {
+    let mut session = Session::new(options, sink);
+    let outcome = inputs.iter().try_for_each(|input| input::read(input, &mut session)).and_then(|()| session.finish());
+    match outcome.map_err(|fault| fault.at("the import", None)) {
+        Err(Fault::Placed(error)) => Err(error),
+        _ => Ok(()),
     }
-}
-
-pub fn read(_: &[Input], _: &Options, _: &mut dyn FnMut(Record) -> ControlFlow<()>) -> Result<(), FormatError> {
-    Err(FormatError::NoResults(String::new()))
 }

@@ -13,12 +13,14 @@ pub const UNPACKED_ALLOWANCE: u64 = 256 * MIB;
 pub const MAX_ARCHIVE_DEPTH: usize = 4;
 /// Files in the folders and archives of one input.
 pub const MAX_FILES: usize = 100_000;
-/// What must be held in memory at once: one JSON object, or one row of a CSV.
+/// One row of a CSV.
+pub const MAX_ROW_BYTES: u64 = MIB;
+/// One JSON object, which must be held in memory. Arrays and lines of them are streamed.
 pub const MAX_DOCUMENT_BYTES: u64 = 512 * MIB;
 /// A longer server log keeps its end.
 pub const MAX_LOG_BYTES: u64 = 16 * MIB;
 
-pub fn in_words(bytes: u64) -> String {
+pub(crate) fn in_words(bytes: u64) -> String {
     if bytes.is_multiple_of(1024 * MIB) {
         format!("{} GiB", bytes / 1024 / MIB)
     } else {

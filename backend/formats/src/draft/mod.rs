@@ -1,0 +1,207 @@
+//! A result as its file gives it, before `--set` completes it and its names and layout are normalised.
+
+mod figures;
+mod layout;
+pub mod names;
+
+use chrono::{DateTime, Utc};
+pub use figures::{set_latency, statistic};
+use inferwatch_domain::{
+    import::PowerDetails,
+    point::{Eval, EvalSample, Metrics, Offload, Point, Provenance, ThroughputBasis, Workload},
+};
+use serde_json::Value;
+
+use crate::{
+    Options,
+    error::{Outcome, broken, skip},
+    fields::{FIELDS, Field},
+    value,
+};
+
+/// Where a draft is from, best first. Of two files that hold one measurement, the better is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// Already normalised, so it is kept value for value.
+    Api,
+    Artifact,
+    Tool,
+    /// Summarised here from a tool's requests.
+    Requests,
+    /// A tool's rounded summary.
+    ToolTable,
+    Table,
+}
+
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub origin: Origin,
+    pub is_eval: bool,
+    facts: [Value; FIELDS],
+    /// What the file only suggests, and `--set` overrules.
+    hints: Vec<(Field, Value)>,
+    pub metrics: Metrics,
+    pub power: PowerDetails,
+    pub generator: Option<&'static str>,
+    pub samples: Vec<EvalSample>,
+    pub created_at: Option<DateTime<Utc>>,
+    pub started_at: Option<DateTime<Utc>>,
+}
+
+impl Origin {
+    pub fn is_tool(self) -> bool {
+        matches!(self, Self::Tool | Self::Requests | Self::ToolTable)
+    }
+}
+
+impl Draft {
+    pub fn new(origin: Origin) -> Self {
+        Self {
+            origin,
+            is_eval: false,
+            facts: [const { Value::Null }; FIELDS],
+            hints: Vec::new(),
+            metrics: Metrics::default(),
+            power: PowerDetails::default(),
+            generator: None,
+            samples: Vec::new(),
+            created_at: None,
+            started_at: None,
+        }
+    }
+
+    /// A blank value says nothing.
+    pub fn state(&mut self, field: Field, value: impl Into<Value>) {
+        let value = value.into();
+        if !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty()) {
+            self.facts[field as usize] = value;
+        }
+    }
+
+    pub fn hint(&mut self, field: Field, value: impl Into<Value>) {
+        self.hints.push((field, value.into()));
+    }
+
+    pub fn get(&self, field: Field) -> &Value {
+        &self.facts[field as usize]
+    }
+
+    pub fn has(&self, field: Field) -> bool {
+        !self.get(field).is_null()
+    }
+
+    pub fn text(&self, field: Field) -> Option<String> {
+        value::text(self.get(field))
+    }
+
+    pub fn count(&self, field: Field) -> Outcome<Option<u32>> {
+        self.typed(field, |value| value::whole(value::number(value)?), "a whole number from 0 to 2147483647")
+    }
+
+    pub fn flag(&self, field: Field) -> Outcome<Option<bool>> {
+        self.typed(field, value::flag, "true or false")
+    }
+
+    fn typed<T>(&self, field: Field, read: impl Fn(&Value) -> Option<T>, kind: &str) -> Outcome<Option<T>> {
+        match self.get(field) {
+            Value::Null => Ok(None),
+            value => read(value).map_or_else(|| broken(format!("{field} is {value}, not {kind}")), |v| Ok(Some(v))),
+        }
+    }
+
+    fn supply(&mut self, field: Field, value: impl Into<Value>) {
+        if !self.has(field) {
+            self.state(field, value);
+        }
+    }
+
+    /// Fills in from the options and then from the hints, and says what is still missing.
+    pub fn complete(&mut self, options: &Options) -> Vec<Field> {
+        let has_own_gpus = self.origin <= Origin::Artifact && self.has_layout();
+        for (&field, value) in &options.facts.0 {
+            if !(has_own_gpus && field.is_layout()) {
+                self.supply(field, value.as_str());
+            }
+        }
+        if let Some(date) = options.date {
+            self.supply(Field::Date, date.to_string());
+        }
+        for (field, value) in std::mem::take(&mut self.hints) {
+            // Two bare files should match even if only one of them hints at these.
+            if !(options.lenient && matches!(field, Field::Framework | Field::Isl | Field::Osl)) {
+                self.supply(field, value);
+            }
+        }
+        let missing = self.missing();
+        if !options.lenient {
+            return missing;
+        }
+        missing.into_iter().for_each(|field| self.state(field, if field.is_count() { "1" } else { "unknown" }));
+        Vec::new()
+    }
+
+    fn missing(&self) -> Vec<Field> {
+        use Field::*;
+        let is_needed = |field: &Field| match field {
+            Gpus => !self.has_layout(),
+            Isl | Osl => !self.is_eval && !self.is_agentic(),
+            Conc => !self.is_eval,
+            Task => self.is_eval,
+            _ => true,
+        };
+        let all = [Model, Hardware, Framework, Precision, Gpus, Isl, Osl, Conc, Task];
+        all.into_iter().filter(|field| !self.has(*field)).filter(is_needed).collect()
+    }
+
+    fn is_agentic(&self) -> bool {
+        let kind = self.get(Field::Workload).as_str().and_then(|kind| kind.trim().get(..7));
+        kind.is_some_and(|kind| kind.eq_ignore_ascii_case("agentic"))
+    }
+
+    pub fn point(&mut self) -> Outcome<Point> {
+        let positive = |field| match self.count(field)? {
+            Some(count @ 1..) => Ok(count),
+            _ => skip(format!("{field} is 0")),
+        };
+        let conc = positive(Field::Conc)?;
+        let workload = match self.is_agentic() {
+            true => Workload::Agentic,
+            false => Workload::Fixed { isl: positive(Field::Isl)?, osl: positive(Field::Osl)? },
+        };
+        let config = self.config()?;
+        let mut metrics = std::mem::take(&mut self.metrics);
+        if self.origin != Origin::Api {
+            figures::derive(&mut metrics, &config, self.origin == Origin::Artifact && self.is_agentic());
+            figures::check(&metrics)?;
+        }
+        let is_off = |mode: &str| mode.eq_ignore_ascii_case("none") || value::flag_of(mode) == Some(false);
+        Ok(Point {
+            config,
+            workload,
+            offload: Offload::from(self.text(Field::Offload).is_some_and(|mode| !is_off(&mode))),
+            conc,
+            twin: 0,
+            metrics,
+            basis: ThroughputBasis::RoleGpus,
+            provenance: Provenance {
+                image: self.text(Field::Image).map(|image| image.replace('#', "/")),
+                recipe_fingerprint: self.text(Field::RecipeFingerprint),
+                dataset: self.text(Field::Dataset),
+                generator: self.generator.map(str::to_owned),
+            },
+        })
+    }
+
+    pub fn eval(&mut self) -> Outcome<Eval> {
+        let positive = |field| self.count(field).map(|count| count.filter(|count| *count > 0));
+        let (conc, lengths) = (positive(Field::Conc)?, positive(Field::Isl)?.zip(positive(Field::Osl)?));
+        Ok(Eval {
+            config: self.config()?,
+            task: self.text(Field::Task).unwrap_or_default().to_lowercase(),
+            conc,
+            lengths,
+            metrics: std::mem::take(&mut self.metrics),
+            samples: std::mem::take(&mut self.samples),
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! One input as the user gave it: its files, and the hash that names a run made from them.
+
+use std::{
+    cell::OnceCell,
+    fs::{self, File},
+    io::{self, BufRead, BufReader, Read},
+    path::{Path, PathBuf},
+};
+
+use inferwatch_domain::hash::sha256;
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
+
+use super::budget::check_count;
+use crate::{
+    Input, MAX_FILE_BYTES,
+    error::{Fault, Outcome},
+};
+
+#[derive(Default)]
+pub struct Content<'a> {
+    pub name: String,
+    pub is_folder: bool,
+    pub size: u64,
+    pub bytes: Option<&'a [u8]>,
+    /// Each with its name in messages.
+    pub files: Vec<(String, PathBuf)>,
+    /// A pipe's bytes, which must be there to be read again for the hash.
+    spool: Option<NamedTempFile>,
+    hash: OnceCell<String>,
+}
+
+impl<'a> Content<'a> {
+    pub fn open(input: &'a Input) -> Outcome<Self> {
+        let (name, path, bytes) = match input {
+            Input::Path(path) => (path.display().to_string(), Some(path), None),
+            Input::Named { name, path } => (name.clone(), Some(path), None),
+            Input::Bytes { name, bytes } => (name.clone(), None, Some(bytes.as_slice())),
+        };
+        let name = name.replace('\0', "").trim_end_matches('/').to_owned();
+        let name = if name.is_empty() { "the upload".to_owned() } else { name };
+        let size = bytes.map_or(0, |bytes| bytes.len() as u64);
+        let mut content = Self { name: name.clone(), bytes, size, ..Self::default() };
+        if let Some(path) = path {
+            content.add(path).map_err(|error| Fault::from(error).at(&name, None))?;
+        }
+        Ok(content)
+    }
+
+    fn add(&mut self, path: &Path) -> io::Result<()> {
+        let metadata = fs::metadata(path)?;
+        if metadata.is_dir() {
+            self.is_folder = true;
+            self.add_folder(path)?;
+            self.files.sort();
+        } else if metadata.is_file() {
+            self.size = metadata.len();
+            self.files.push((self.name.clone(), path.to_owned()));
+        } else {
+            let spool = self.spool.insert(NamedTempFile::new()?);
+            self.size = io::copy(&mut File::open(path)?.take(MAX_FILE_BYTES + 1), spool)?;
+            self.files.push((self.name.clone(), spool.path().to_owned()));
+        }
+        Ok(())
+    }
+
+    fn add_folder(&mut self, root: &Path) -> io::Result<()> {
+        let mut folders = vec![(self.name.clone(), root.to_owned())];
+        while let Some((parent, folder)) = folders.pop() {
+            for entry in fs::read_dir(folder)? {
+                let entry = entry?;
+                let (own, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+                if own.starts_with('.') {
+                    continue;
+                }
+                // A link to a folder is not followed, as it can lead back here.
+                if entry.file_type()?.is_dir() {
+                    folders.push((format!("{parent}/{own}"), path));
+                } else if let Some(file) = fs::metadata(&path).ok().filter(fs::Metadata::is_file) {
+                    self.size += file.len();
+                    self.files.push((format!("{parent}/{own}"), path));
+                    check_count(self.files.len())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Of the bytes alone, whatever they are called. Made on demand, since most large files name their own runs.
+    pub fn hash(&self) -> io::Result<&str> {
+        if let Some(hash) = self.hash.get() {
+            return Ok(hash);
+        }
+        let mut hashes = self.files.iter().map(|(_, path)| hash_file(path)).collect::<io::Result<Vec<_>>>()?;
+        hashes.extend(self.bytes.map(sha256));
+        hashes.sort();
+        Ok(self.hash.get_or_init(|| sha256(hashes.concat())))
+    }
+}
+
+fn hash_file(path: &Path) -> io::Result<String> {
+    let (mut file, mut hasher) = (BufReader::with_capacity(64 * 1024, File::open(path)?), Sha256::new());
+    loop {
+        let chunk = file.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(hex::encode(hasher.finalize()));
+        }
+        hasher.update(chunk);
+        let count = chunk.len();
+        file.consume(count);
+    }
+}

@@ -1,0 +1,49 @@
+//! Our own export, read back as it was written.
+
+use std::rc::Rc;
+
+use inferwatch_domain::{import::Record, point::Config};
+use serde_json::Value;
+
+use super::{Frames, parse};
+use crate::{
+    error::{Outcome, broken},
+    session::{Session, Source},
+};
+
+pub fn read<'a>(version: &Value, frames: &mut Frames, source: &Rc<Source<'a>>, session: &mut Session<'a>) -> Outcome {
+    if *version != 1 {
+        return broken(format!("is an export of version {version}, and this Inferwatch reads version 1; upgrade it"));
+    }
+    session.has_results = true;
+    for row in 2.. {
+        let next = frames.advance().and_then(|more| more.then(|| parse(frames).and_then(checked)).transpose());
+        match next.map_err(|fault| fault.at(&source.name, Some(row)))? {
+            Some(record) => session.emit(record)?,
+            None => break,
+        }
+    }
+    Ok(())
+}
+
+fn checked(record: Record) -> Outcome<Record> {
+    let largest = match &record {
+        Record::Point(record) => {
+            let (point, (_, isl, osl)) = (&record.point, record.point.workload.parts());
+            largest(&point.config).max(point.conc).max(point.twin).max(isl.max(osl).unwrap_or(0))
+        }
+        Record::Eval(record) => {
+            let (isl, osl) = record.eval.lengths.unwrap_or_default();
+            largest(&record.eval.config).max(record.eval.conc.unwrap_or(0)).max(isl).max(osl)
+        }
+        Record::Stats(stats) => stats.n_success.max(stats.total),
+        _ => 0,
+    };
+    if i32::try_from(largest).is_ok() { Ok(record) } else { broken(format!("the count {largest} is too large")) }
+}
+
+fn largest(c: &Config) -> u32 {
+    let prefill = [c.prefill_tp, c.prefill_ep, c.prefill_num_workers, c.num_prefill_gpu];
+    let decode = [c.decode_tp, c.decode_ep, c.decode_num_workers, c.num_decode_gpu];
+    prefill.into_iter().chain(decode).fold(0, u32::max)
+}

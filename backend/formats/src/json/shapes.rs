@@ -1,0 +1,101 @@
+//! Tells which format a JSON value is in, by its keys.
+
+use std::{collections::HashMap, rc::Rc};
+
+use serde_json::Value;
+
+use crate::{
+    error::{Fault, Outcome, broken},
+    inferencex::{self, artifact, envelope, runs},
+    session::{Session, Source},
+    tools::{aiperf, guidellm, lm_eval, requests::Requests, samples::Samples, serving},
+    value::{has, items},
+};
+
+/// What one file's values add up to.
+pub struct Shapes<'a> {
+    source: Rc<Source<'a>>,
+    pub expects_api_rows: bool,
+    /// It is of a known kind that has none, so the rest need not be read.
+    pub holds_no_results: bool,
+    /// Why each value before the first known one was not understood.
+    pub unknown: Vec<String>,
+    reliability: HashMap<String, u32>,
+    requests: Option<Requests>,
+    samples: Samples,
+}
+
+impl<'a> Shapes<'a> {
+    pub fn new(source: Rc<Source<'a>>) -> Self {
+        Self {
+            source,
+            expects_api_rows: false,
+            holds_no_results: false,
+            unknown: Vec::new(),
+            reliability: HashMap::new(),
+            requests: None,
+            samples: Samples::default(),
+        }
+    }
+
+    pub fn keep_unknown(&mut self, outcome: Outcome) {
+        if let Err(Fault::Unknown(reason)) = outcome {
+            self.unknown.push(reason);
+        }
+    }
+
+    pub fn read(&mut self, value: &Value, row: u64, session: &mut Session<'a>) -> Outcome {
+        let source = &self.source.clone();
+        if inferencex::is_api_row(value) {
+            self.expects_api_rows = true;
+            session.submit(inferencex::api_row(value)?, source, row)
+        } else if guidellm::is_report(value) {
+            (1..).zip(items(&value["benchmarks"])).try_for_each(|(row, benchmark)| {
+                let outcome = guidellm::draft(value, benchmark).and_then(|draft| session.submit(draft, source, row));
+                session.settle(outcome, source, row)
+            })
+        } else if envelope::is_one(value) {
+            envelope::read(value, source, session)
+        } else if serving::is_result(value) {
+            session.submit(serving::draft(value)?, source, row)
+        } else if artifact::is_result(value) {
+            session.submit(artifact::draft(value, source)?, source, row)
+        } else if artifact::is_environment(value) {
+            session.evals.add_environment(source, value);
+            Ok(())
+        } else if serving::is_measurement(value) {
+            session.submit(serving::measurement(value)?, source, row)
+        } else if aiperf::is_summary(value) {
+            session.submit(aiperf::summary(value)?, source, row)
+        } else if aiperf::is_request(value) {
+            aiperf::add_request(value, self.requests.get_or_insert_default())
+        } else if lm_eval::is_results(value) {
+            session.evals.add_results(source, lm_eval::drafts(value)?);
+            Ok(())
+        } else if has(value, &["doc_id"]) && (has(value, &["resps"]) || has(value, &["filtered_resps"])) {
+            self.samples.add(value)
+        } else if has(value, &["hardware", "n_success", "total"]) {
+            runs::reliability(value, &mut self.reliability, session)
+        } else if runs::is_stats(value) {
+            runs::stats(value, source, session)
+        } else if has(value, &["entries"]) && (has(value, &["head_ref"]) || has(value, &["base_ref"])) {
+            runs::changelog_metadata(value, source, session)
+        } else if let Some(listing) = inferencex::listing(value) {
+            self.holds_no_results = true;
+            Err(Fault::Unknown(format!("is InferenceX's {listing}, which holds no results; import its benchmarks")))
+        } else if let Some(error) = value["error"].as_str() {
+            Err(Fault::Unknown(format!("is a server's error, not results: {error}")))
+        } else if has(value, &["metrics", "conc"]) {
+            broken("metrics must be an object of figures")
+        } else {
+            Err(Fault::Unknown("is JSON of no known result format".into()))
+        }
+    }
+
+    pub fn finish(self, session: &mut Session<'a>) -> Outcome {
+        session.evals.add_samples(&self.source, self.samples);
+        let Some(requests) = self.requests else { return Ok(()) };
+        let outcome = aiperf::of_requests(requests).and_then(|draft| session.submit(draft, &self.source, 1));
+        session.settle(outcome, &self.source, 1)
+    }
+}

@@ -1,0 +1,53 @@
+use std::{cell::Cell, rc::Rc};
+
+use inferwatch_domain::ids::RunNumber;
+
+use crate::input::Content;
+
+/// One plain file.
+pub struct Source<'a> {
+    /// With the folders and archives that it is in, joined by `/`.
+    pub name: String,
+    pub content: Rc<Content<'a>>,
+    pub has_complete_row: Cell<bool>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(name: &str, content: Rc<Content<'a>>) -> Self {
+        Self { name: name.to_owned(), content, has_complete_row: Cell::new(false) }
+    }
+
+    pub fn folder(&self) -> &str {
+        self.name.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The folders and archives around the file, innermost first, as far out as the input that was given.
+    fn containers(&self) -> impl Iterator<Item = &str> {
+        let start = self.content.name.rfind('/').map_or(0, |slash| slash + 1);
+        self.name[start..].rsplit('/').skip(1).map(|name| name.trim_end_matches(".zip"))
+    }
+
+    /// From a folder such as `run_20218553330`. A short number is more likely someone's own count.
+    pub fn run_number(&self) -> Option<RunNumber> {
+        let number = |name: &str| name.strip_prefix("run_")?.parse().ok();
+        self.containers()
+            .filter_map(number)
+            .find(|number| (1_000_000_000..1_000_000_000_000).contains(number))
+            .map(RunNumber)
+    }
+
+    /// The job whose `server_logs_` artifact this file is in.
+    pub fn logged_job(&self) -> Option<&str> {
+        self.containers().find_map(|name| Some(name.split_once("server_logs_")?.1))
+    }
+
+    pub fn is_log(&self) -> bool {
+        let name = self.name.trim_end_matches(".gz");
+        name.ends_with(".log")
+            || self.logged_job().is_some() && [".out", ".err", ".txt"].iter().any(|end| name.ends_with(end))
+    }
+}

@@ -1,0 +1,165 @@
+//! AIPerf and GenAI-Perf, which came before it. Their inter-token latency is our TPOT, and inter-chunk latency our ITL.
+
+use serde_json::Value;
+
+use super::{
+    Totals, hint_date, per_second,
+    requests::{Request, Requests},
+};
+use crate::{
+    draft::{Draft, Origin, set_latency},
+    error::{Outcome, broken, skip},
+    fields::Field,
+    value::{entries, first, has, items, number, text},
+};
+
+const LATENCIES: [(&str, &str); 5] = [
+    ("time_to_first_token", "ttft"),
+    ("ttft", "ttft"),
+    ("inter_token_latency", "tpot"),
+    ("inter_chunk_latency", "itl"),
+    ("request_latency", "e2el"),
+];
+
+/// Early versions nest the metrics.
+fn metrics_of(summary: &Value) -> &Value {
+    summary.get("records").filter(|records| records.is_object()).unwrap_or(summary)
+}
+
+pub fn is_summary(value: &Value) -> bool {
+    ["request_latency", "request_throughput", "error_request_count"]
+        .iter()
+        .any(|key| has(&metrics_of(value)[key], &["avg"]))
+}
+
+fn scale(metric: &Value, name: &str) -> Outcome<f64> {
+    let scale = metric["unit"].as_str().and_then(per_second);
+    scale.map_or_else(|| broken(format!("the unit of {name} is {}, not s, ms, us or ns", metric["unit"])), Ok)
+}
+
+pub fn summary(summary: &Value) -> Outcome<Draft> {
+    let (mut draft, metrics) = (Draft::new(Origin::Tool), metrics_of(summary));
+    let is_genai_perf =
+        has(&summary["input_config"], &["subcommand"]) || has(&summary["input_config"], &["service_kind"]);
+    draft.generator = Some(if is_genai_perf { "genai-perf" } else { "aiperf" });
+    identify(&mut draft, &summary["input_config"]);
+    hint_date(&mut draft, &summary["start_time"]);
+    for (name, latency) in LATENCIES.into_iter().filter(|(name, _)| metrics[name].is_object()) {
+        let scale = scale(&metrics[name], name)?;
+        for (statistic, value) in entries(&metrics[name]) {
+            set_latency(&mut draft.metrics, statistic, latency, number(value).unwrap_or(0.0) / scale);
+        }
+    }
+    let mean = |name: &str| number(&metrics[name]["avg"]);
+    let (completed, errors) = (mean("request_count"), mean("error_request_count"));
+    if errors.is_some() && mean("request_latency").is_none() {
+        return skip("no request succeeded");
+    }
+    let total = |sum: &str, length: &str| {
+        mean(sum).or(mean(&format!("total_{length}"))).or_else(|| Some((mean(length)? * completed?).round()))
+    };
+    let seconds = mean("benchmark_duration")
+        .map(|time| scale(&metrics["benchmark_duration"], "the duration").map(|scale| time / scale));
+    let totals = Totals {
+        completed,
+        errors: errors.or(completed.map(|_| 0.0)),
+        seconds: seconds.transpose()?,
+        input_tokens: total("total_isl", "input_sequence_length"),
+        output_tokens: total("total_osl", "output_sequence_length"),
+        input_tps: mean("input_token_throughput"),
+        output_tps: mean("output_token_throughput"),
+        total_tps: mean("total_token_throughput"),
+        requests_per_second: mean("request_throughput"),
+    };
+    totals.record(&mut draft)?;
+    if let Some(percent) = mean("theoretical_prefix_cache_hit") {
+        draft.metrics.set("theoretical_cache_hit_rate", percent / 100.0);
+    }
+    Ok(draft)
+}
+
+fn identify(draft: &mut Draft, config: &Value) {
+    let positive = |pointers: &[&str]| number(first(config, pointers)).filter(|number| *number >= 1.0).map(f64::round);
+    let model =
+        first(config, &["/endpoint/model_names/0", "/models/items/0/name", "/model_names/0", "/model/0", "/model"]);
+    draft.hint(Field::Model, text(model));
+    let measured =
+        items(&config["phases"]).iter().rfind(|phase| phase["kind"] != "warmup" && phase["name"] != "warmup");
+    let conc = positive(&["/loadgen/concurrency", "/concurrency", "/perf_analyzer/stimulus/concurrency"]);
+    draft.state(Field::Conc, conc.or_else(|| number(&measured?["concurrency"])));
+
+    let dataset = text(first(config, &["/input/public_dataset", "/datasets/0/dataset"]));
+    let is_agentic = |name: Option<&str>| name.is_some_and(|name| name.contains("agentx") || name.contains("weka"));
+    if is_agentic(config["scenario"].as_str()) || is_agentic(dataset.as_deref()) {
+        draft.hint(Field::Workload, "agentic");
+    }
+    // With prompts from elsewhere, the lengths in the settings are defaults that were not used.
+    let is_synthetic =
+        dataset.is_none() && text(first(config, &["/input_file", "/input/file", "/input_dataset"])).is_none();
+    if is_synthetic {
+        let isl = [
+            "/input/prompt/input_tokens/mean",
+            "/datasets/0/prompts/isl/mean",
+            "/synthetic_input_tokens_mean",
+            "/input/synthetic_tokens/mean",
+        ];
+        draft.state(Field::Isl, positive(&isl));
+    }
+    let osl = [
+        "/input/prompt/output_tokens/mean",
+        "/datasets/0/prompts/osl/mean",
+        "/output_tokens_mean",
+        "/input/output_tokens/mean",
+    ];
+    draft.state(Field::Osl, positive(&osl));
+    draft.state(Field::Dataset, dataset);
+}
+
+pub fn is_request(value: &Value) -> bool {
+    has(&value["metadata"], &["request_start_ns"]) || has(&value["metrics"]["request_latency"], &["value"])
+}
+
+pub fn add_request(row: &Value, requests: &mut Requests) -> Outcome {
+    let (metadata, metrics) = (&row["metadata"], &row["metrics"]);
+    if metadata["benchmark_phase"] == "warmup" {
+        return Ok(());
+    }
+    if !row["error"].is_null() {
+        requests.errors += 1;
+        return Ok(());
+    }
+    let seconds =
+        |name: &str| number(&metrics[name]["value"]).map(|time| Ok(time / scale(&metrics[name], name)?)).transpose();
+    let e2el: Outcome<Option<f64>> = seconds("request_latency");
+    // Cut off by the end of the benchmark, or never sent.
+    let Some(e2el) = e2el? else { return Ok(()) };
+    let mut since_epoch = |key: &str| {
+        let ns = metadata[key].as_i64().or_else(|| Some(number(&metadata[key])? as i64))?;
+        Some(ns.saturating_sub(*requests.epoch_ns.get_or_insert(ns)) as f64 / 1e9)
+    };
+    let span =
+        since_epoch("request_start_ns").map(|start| (start, since_epoch("request_end_ns").unwrap_or(start + e2el)));
+    requests.completed.push(Request {
+        span,
+        ttft: seconds("time_to_first_token")?.or(seconds("ttft")?),
+        tpot: seconds("inter_token_latency")?,
+        e2el: Some(e2el),
+        input_tokens: number(&metrics["input_sequence_length"]["value"]),
+        output_tokens: number(&metrics["output_sequence_length"]["value"]),
+    });
+    if let Some(gaps) = metrics["inter_chunk_latency"]["value"].as_array() {
+        let scale = scale(&metrics["inter_chunk_latency"], "inter_chunk_latency")?;
+        requests.gaps.extend(gaps.iter().filter_map(number).map(|gap| gap / scale));
+    }
+    requests.is_trace |= metadata["source_trace_id"].is_string();
+    Ok(())
+}
+
+pub fn of_requests(requests: Requests) -> Outcome<Draft> {
+    let mut draft = Draft::new(Origin::Requests);
+    draft.generator = Some("aiperf");
+    draft.hint(Field::Workload, requests.is_trace.then_some("agentic"));
+    hint_date(&mut draft, &requests.epoch_ns.map(|ns| ns as f64 / 1e9).into());
+    requests.record(&mut draft)?;
+    Ok(draft)
+}

@@ -1,0 +1,105 @@
+//! lm-eval's samples, which have a row for each question and filter.
+
+use std::collections::BTreeMap;
+
+use inferwatch_domain::{
+    point::{Demonstration, EvalSample},
+    stats::Sample,
+};
+use serde_json::Value;
+
+use super::lm_eval::{headline, metric_name, set_score};
+use crate::{
+    draft::{Draft, Origin},
+    error::{Outcome, broken},
+    value::{first, items, number, text, whole},
+};
+
+#[derive(Default)]
+pub struct Samples(BTreeMap<u32, EvalSample>);
+
+impl Samples {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn add(&mut self, row: &Value) -> Outcome {
+        let Some(id) = number(&row["doc_id"]).and_then(whole) else {
+            return broken(format!("doc_id is {}, not a whole number", row["doc_id"]));
+        };
+        let sample = self.0.entry(id).or_insert_with(|| question(id, row));
+        let listed: Vec<&str> = items(&row["metrics"]).iter().filter_map(Value::as_str).collect();
+        let metrics = if listed.is_empty() { vec!["exact_match", "acc", "acc_norm", "f1"] } else { listed };
+        let mut names = Vec::new();
+        for metric in metrics {
+            if let Some(value) = number(&row[metric]).or(row[metric].as_bool().map(f64::from)) {
+                let name = metric_name(metric, row["filter"].as_str().unwrap_or("none"));
+                sample.metrics.set(&name, value);
+                names.push(name);
+            }
+        }
+        // The response shown is the one that the headline metric scored.
+        let best = headline(sample.metrics.numbers().map(|(name, _)| name));
+        if best.is_none_or(|best| names.iter().any(|name| name == best)) {
+            sample.score = best.and_then(|best| sample.metrics.number(best));
+            sample.passed = sample.score.map(|score| score >= 0.5);
+            sample.response = innermost(&row["filtered_resps"]);
+        }
+        Ok(())
+    }
+
+    /// An eval scored from the rows themselves.
+    pub fn into_draft(self) -> Draft {
+        let mut draft = Draft::new(Origin::Tool);
+        let mut columns: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
+        for (name, value) in self.0.values().flat_map(|sample| sample.metrics.numbers()) {
+            columns.entry(name).or_default().push(value);
+        }
+        for (name, values) in columns {
+            let count = values.len() as f64;
+            if let Some(sample) = Sample::new(values) {
+                draft.metrics.set(name, sample.mean());
+                draft.metrics.set(format!("{name}_se"), sample.std() / (count - 1.0).sqrt());
+            }
+        }
+        set_score(&mut draft);
+        draft.metrics.set("n_eff", self.0.len() as f64);
+        draft.is_eval = true;
+        draft.samples = self.0.into_values().collect();
+        draft
+    }
+}
+
+fn question(id: u32, row: &Value) -> EvalSample {
+    let prompt = innermost(first(row, &["/arguments/gen_args_0/arg_0", "/arguments"]));
+    let (prompt, demonstrations) = match prompt.as_deref().and_then(chat) {
+        Some((question, shown)) => (Some(question), Some(shown).filter(|shown| !shown.is_empty())),
+        None => (prompt, None),
+    };
+    EvalSample {
+        doc_id: id.into(),
+        prompt,
+        target: innermost(&row["target"]),
+        raw_response: innermost(&row["resps"]),
+        demonstrations,
+        ..EvalSample::default()
+    }
+}
+
+/// A chat's prompt is its messages as JSON: solved questions, then the real one.
+fn chat(prompt: &str) -> Option<(String, Vec<Demonstration>)> {
+    let messages: Vec<Value> = serde_json::from_str(prompt).ok()?;
+    let content = |message: &Value| Some(message["content"].as_str()?.replace('\0', ""));
+    let solved = messages.windows(2).filter(|pair| pair[0]["role"] == "user" && pair[1]["role"] == "assistant");
+    let shown =
+        solved.filter_map(|pair| Some(Demonstration { question: content(&pair[0])?, answer: content(&pair[1])? }));
+    Some((content(messages.last().filter(|last| last["role"] == "user")?)?, shown.collect()))
+}
+
+fn innermost(value: &Value) -> Option<String> {
+    match value {
+        Value::Array(items) => innermost(items.first()?),
+        Value::String(text) => Some(text.clone()),
+        other => text(other),
+    }
+}

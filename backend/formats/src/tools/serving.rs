@@ -1,0 +1,131 @@
+//! vLLM's `bench serve` and SGLang's `bench_serving`, which grew from one script, and our own `bench`.
+
+use inferwatch_domain::{measurement::Measurement, point::keys};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Totals, hint_date};
+use crate::{
+    draft::{Draft, Origin, set_latency},
+    error::{Fault, Outcome, broken, skip},
+    fields::Field,
+    value::{entries, first, has, items, number, text},
+};
+
+pub fn is_result(value: &Value) -> bool {
+    let has_any = |keys: &[&str]| keys.iter().any(|key| has(value, &[key]));
+    has_any(&["output_throughput", "total_token_throughput"]) && has_any(&["completed", "duration", "mean_ttft_ms"])
+}
+
+pub fn draft(result: &Value) -> Outcome<Draft> {
+    let mut draft = Draft::new(Origin::Tool);
+    let is_sglang = ["total_output_tokens_retokenized", "mean_e2e_latency_ms", "sharegpt_output_len"]
+        .iter()
+        .any(|key| has(result, &[key]));
+    draft.generator = Some(if is_sglang { "sglang" } else { "vllm" });
+    identify(&mut draft, result);
+    latencies(&mut draft, result)?;
+
+    let figure = |pointers: &[&str]| number(first(result, pointers));
+    let (completed, sent) = (figure(&["/completed"]), figure(&["/num_prompts"]));
+    let listed_errors = || result["errors"].as_array().map(|errors| errors.iter().filter_map(text).count() as f64);
+    let totals = Totals {
+        completed,
+        errors: figure(&["/failed"]).or_else(|| Some((sent? - completed?).max(0.0))).or_else(listed_errors),
+        seconds: figure(&["/duration"]),
+        input_tokens: figure(&["/total_input_tokens"]),
+        output_tokens: figure(&["/total_output_tokens"]),
+        input_tps: figure(&["/input_throughput"]),
+        output_tps: figure(&["/output_throughput"]),
+        total_tps: figure(&["/total_token_throughput", "/total_throughput"]),
+        requests_per_second: figure(&["/request_throughput"]),
+    };
+    match figure(&["/request_rate"]) {
+        Some(rate) => draft.metrics.set("request_rate", rate),
+        // With no rate and no limit, every request is sent at once.
+        None if has(result, &["request_rate", "max_concurrency"]) => draft.hint(Field::Conc, sent.or(completed)),
+        None => {}
+    }
+    draft.hint(Field::Conc, figure(&["/concurrency"]).map(|measured| measured.round().max(1.0)));
+    totals.record(&mut draft)?;
+    Ok(draft)
+}
+
+fn identify(draft: &mut Draft, result: &Value) {
+    let server = &result["server_info"];
+    let model = first(result, &["/model_id", "/model", "/server_info/model_path", "/server_info/decode/0/model_path"]);
+    draft.hint(Field::Model, model.clone());
+    draft.state(Field::Conc, number(&result["max_concurrency"]).filter(|limit| *limit > 0.0));
+    hint_date(draft, &result["date"]);
+    draft.state(Field::Dataset, text(&result["dataset_name"]).filter(|name| !name.starts_with("random")));
+    // SGLang writes these defaults whatever the dataset.
+    if !draft.has(Field::Dataset) {
+        draft.state(Field::Isl, number(&result["random_input_len"]));
+        draft.state(Field::Osl, number(&result["random_output_len"]));
+    }
+    // What `--metadata` added.
+    for (key, value) in entries(result).filter(|(key, _)| !key.starts_with("random_") && !key.ends_with("concurrency"))
+    {
+        if let Some(field) = Field::named(key)
+            .filter(|field| text(value).is_some_and(|text| field.is_settable() && field.check(&text).is_ok()))
+        {
+            draft.hint(field, value.clone());
+        }
+    }
+    // `vllm` as a backend names only a protocol, which is used against any engine.
+    if result["backend"].as_str().is_some_and(|backend| backend.starts_with("sglang")) {
+        draft.hint(Field::Framework, "sglang");
+    }
+    for (field, key) in [
+        (Field::Tp, "tp_size"),
+        (Field::Ep, "ep_size"),
+        (Field::Pp, "pp_size"),
+        (Field::DpAttention, "enable_dp_attention"),
+    ] {
+        draft.hint(field, server[key].clone());
+    }
+    if let Some(replicas) = number(&server["dp_size"]).filter(|replicas| *replicas > 1.0) {
+        draft.metrics.set("dp", replicas);
+    }
+}
+
+fn latencies(draft: &mut Draft, result: &Value) -> Outcome {
+    for (key, value) in entries(result) {
+        let Some((statistic, name)) = key.strip_suffix("_ms").and_then(|key| key.split_once('_')) else { continue };
+        let latency = match name {
+            "e2el" | "e2e_latency" => "e2el",
+            "ttft" | "tpot" | "itl" => name,
+            _ => continue,
+        };
+        for pair in items(value) {
+            if let Some((percent, ms)) = number(&pair[0]).zip(number(&pair[1])) {
+                set_latency(&mut draft.metrics, &format!("p{percent}"), latency, ms / 1000.0);
+            }
+        }
+        match (number(value), text(value)) {
+            (Some(ms), _) => set_latency(&mut draft.metrics, statistic, latency, ms / 1000.0),
+            (None, Some(word)) if word.parse::<f64>().is_err() => {
+                return broken(format!("{key} is {value}, not a number"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+pub fn is_measurement(value: &Value) -> bool {
+    has(value, &["completed", "failed", "metrics"])
+}
+
+pub fn measurement(value: &Value) -> Outcome<Draft> {
+    let measurement = Measurement::deserialize(value).map_err(|error| Fault::Broken(error.to_string()))?;
+    if measurement.completed == 0 {
+        return skip("no request succeeded");
+    }
+    let mut draft = Draft::new(Origin::Tool);
+    draft.generator = Some("inferwatch");
+    draft.metrics = measurement.metrics;
+    draft.metrics.set(keys::REQUESTS_COMPLETED, measurement.completed.into());
+    draft.metrics.set(keys::REQUEST_ERRORS, measurement.failed.into());
+    Ok(draft)
+}

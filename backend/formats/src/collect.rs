@@ -29,7 +29,7 @@ pub fn collect(inputs: &[Input], options: &Options) -> Result<Collected, FormatE
             Record::Point(new) => {
                 let key = (new.run.clone(), new.point.config.clone(), new.point.workload, new.point.conc);
                 merge(&mut all.points, &mut points, key, *new, |kept, new| {
-                    let is_copy = kept.point.absorb(&new.point);
+                    let is_copy = may_be_one(kept.id, new.id) && kept.point.absorb(&new.point);
                     if is_copy && kept.logs.is_empty() {
                         kept.logs.clone_from(&new.logs);
                     }
@@ -38,7 +38,9 @@ pub fn collect(inputs: &[Input], options: &Options) -> Result<Collected, FormatE
             }
             Record::Eval(new) => {
                 let key = (new.run.clone(), new.eval.key());
-                merge(&mut all.evals, &mut evals, key, *new, |kept, new| kept.eval.absorb(&new.eval));
+                merge(&mut all.evals, &mut evals, key, *new, |kept, new| {
+                    may_be_one(kept.id, new.id) && kept.eval.absorb(&new.eval)
+                });
             }
             Record::Stats(stats) => all.stats.push(stats),
             Record::Changelog(entry) => all.changelog.push(entry),
@@ -57,6 +59,11 @@ impl Collected {
             evals: self.evals.iter().map(|record| record.eval.clone()).collect(),
         }
     }
+}
+
+/// Two stored rows are two measurements, even with equal figures, which scores often have.
+fn may_be_one(id: Option<i64>, other: Option<i64>) -> bool {
+    id.zip(other).is_none_or(|(id, other)| id == other)
 }
 
 fn merge<K: Eq + Hash, T>(

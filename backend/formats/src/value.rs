@@ -88,3 +88,9 @@ pub fn entries(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
 pub fn has(value: &Value, keys: &[&str]) -> bool {
     keys.iter().all(|key| value.get(key).is_some())
 }
+
+/// The ways to write that there is no value.
+pub fn is_blank(cell: &str) -> bool {
+    let blanks = ["", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", "\\n", "inf", "infinity"];
+    blanks.iter().any(|blank| cell.eq_ignore_ascii_case(blank))
+}

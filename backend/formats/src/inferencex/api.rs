@@ -105,7 +105,7 @@ impl<'de> Visitor<'de> for FiguresVisitor {
             let is_word = value.is_string() && (TEXT_METRICS.contains(&key.as_str()) || key.ends_with("_version"));
             match (value::number(&value).filter(|_| !is_word), value) {
                 (Some(number), _) => metrics.set(key, number),
-                (None, Value::String(text)) => metrics.set_text(key, text),
+                (None, Value::String(text)) if is_word || !value::is_blank(&text) => metrics.set_text(key, text),
                 _ => {}
             }
         }

@@ -3,7 +3,7 @@
 use inferwatch_domain::point::keys;
 use serde_json::Value;
 
-use super::{TEXT_METRICS, agentic};
+use super::{SCORES, TEXT_METRICS, agentic};
 use crate::{
     draft::{Draft, Origin, names},
     error::{Outcome, skip},
@@ -11,8 +11,6 @@ use crate::{
     session::Source,
     value::{entries, first, has, number, text},
 };
-
-const SCORES: [&str; 7] = ["em_strict", "em_strict_se", "em_flexible", "em_flexible_se", "score", "score_se", "n_eff"];
 
 /// Fields with several names, the one that counts last.
 const RANKED: [&str; 8] =
@@ -62,6 +60,10 @@ pub fn draft(row: &Value, source: &Source) -> Outcome<Draft> {
     if let Some((isl, osl)) = names::lengths(row["source"].as_str().unwrap_or(source.file_name())) {
         draft.hint(Field::Isl, isl);
         draft.hint(Field::Osl, osl);
+    }
+    // Some jobs ran with these variables blank. Their results are kept, under a name that `--set` replaces.
+    for (field, key) in [(Field::Framework, "framework"), (Field::Precision, "precision")] {
+        draft.hint(field, (row[key] == "").then_some("unknown"));
     }
     if draft.is_eval {
         let scores = SCORES.into_iter().filter_map(|key| Some((key, number(&row[key])?)));

@@ -8,7 +8,7 @@ use super::{api_row, artifact, is_api_row, runs};
 use crate::{
     error::{Outcome, broken},
     fields::Field,
-    session::{Session, Source},
+    session::{Session, Source, run_of_url},
     value::{entries, items},
 };
 
@@ -48,6 +48,10 @@ pub fn read<'a>(value: &Value, source: &Rc<Source<'a>>, session: &mut Session<'a
             };
             if !draft.has(Field::ConfigId) && !config_ids.is_empty() {
                 draft.state(Field::ConfigId, config_ids.get(&config_key(item)).map(|id| (*id).clone()));
+            }
+            // An eval's URL has no attempt, but the list of runs has.
+            if let Some((_, Some(number), None)) = item["run_url"].as_str().map(run_of_url) {
+                draft.state(Field::RunAttempt, attempts.get(&number).copied());
             }
             session.submit(draft, source, row)
         })?;

@@ -20,3 +20,7 @@ pub const TEXT_METRICS: [&str; 9] = [
     "spec_algorithm",
     "spec_draft_model",
 ];
+
+/// The metrics of an eval.
+pub const SCORES: [&str; 7] =
+    ["em_strict", "em_strict_se", "em_flexible", "em_flexible_se", "score", "score_se", "n_eff"];

@@ -26,6 +26,8 @@ use crate::{
 };
 
 const ZIP: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
+/// Text can have a few; a file with more at its start is binary.
+const STRAY_NULS: usize = 8;
 const GZIP: &[u8] = b"\x1f\x8b";
 
 struct Walk<'s, 'a> {
@@ -122,10 +124,12 @@ impl Walk<'_, '_> {
             Err(Fault::Unknown("is empty".into()))
         } else if json::starts(&head) {
             json::read(text, &source, self.session)
-        } else if head.contains(&0) {
+        } else if head.iter().filter(|byte| **byte == 0).count() > STRAY_NULS {
             Err(Fault::Unknown("is not JSON, CSV, zip or gzip".into()))
         } else if head.starts_with(b"version https://git-lfs") {
             broken("is a Git LFS pointer; fetch the file with `git lfs pull`")
+        } else if place.is_member && source.is_prose_or_code() {
+            Err(Fault::Unknown("is not a result file".into()))
         } else {
             table::read(text, &source, self.session)
         }

@@ -35,7 +35,8 @@ impl<'r> Frames<'r> {
                 Some(b' ' | b'\t' | b'\r' | b'\n' | b',' | 0x1E | 0x1A) => {}
                 // A byte-order mark, left by joining files.
                 Some(0xEF | 0xBB | 0xBF) => {}
-                Some(b'#' | b'/') => {
+                // A comment, or the fence of a Markdown block.
+                Some(b'#' | b'/' | b'`') => {
                     self.text.skip_until(b'\n')?;
                     continue;
                 }

@@ -27,7 +27,7 @@ const TELLS: [&str; 8] =
     ["tput_", "_ttft", "\"hw\"", "\"benchmarks\"", "\"doc_id\"", "request_latency", "exact_match", "\"model_id\""];
 
 pub fn starts(head: &[u8]) -> bool {
-    let is_comment = |line: &&[u8]| line.starts_with(b"#") || line.starts_with(b"//");
+    let is_comment = |line: &&[u8]| [&b"#"[..], b"//", b"```"].iter().any(|mark| line.starts_with(mark));
     let lines = head.split(|byte| *byte == b'\n').filter(|line| !is_comment(line));
     let mut marks = lines.flatten().filter(|byte| !byte.is_ascii_whitespace() && !b"[\x1e".contains(byte));
     matches!(marks.next(), Some(b'{' | b']'))

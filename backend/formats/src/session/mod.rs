@@ -13,7 +13,7 @@ use held::Held;
 use inferwatch_domain::import::{EvalRecord, PointRecord, Record, RunKey, Skipped};
 use lacking::Lacking;
 pub use runs::run_of_url;
-pub use source::Source;
+pub use source::{Source, WORKFLOW_RUNS};
 
 use crate::{
     FormatError, Options,

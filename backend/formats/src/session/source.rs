@@ -1,8 +1,11 @@
-use std::{cell::Cell, rc::Rc};
+use std::{cell::Cell, ops::RangeInclusive, rc::Rc};
 
 use inferwatch_domain::ids::RunNumber;
 
 use crate::input::Content;
+
+/// The ids of GitHub's runs. A smaller number is someone's own count, and a larger one a time stamp.
+pub const WORKFLOW_RUNS: RangeInclusive<i64> = 2_000_000_000..=199_999_999_999;
 
 /// One plain file.
 pub struct Source<'a> {
@@ -31,18 +34,20 @@ impl<'a> Source<'a> {
         self.name[start..].rsplit('/').skip(1).map(|name| name.trim_end_matches(".zip"))
     }
 
-    /// From a folder such as `run_20218553330`. A short number is more likely someone's own count.
+    /// From a folder such as `run_20218553330`.
     pub fn run_number(&self) -> Option<RunNumber> {
         let number = |name: &str| name.strip_prefix("run_")?.parse().ok();
-        self.containers()
-            .filter_map(number)
-            .find(|number| (1_000_000_000..1_000_000_000_000).contains(number))
-            .map(RunNumber)
+        self.containers().filter_map(number).find(|number| WORKFLOW_RUNS.contains(number)).map(RunNumber)
     }
 
     /// The job whose `server_logs_` artifact this file is in.
     pub fn logged_job(&self) -> Option<&str> {
         self.containers().find_map(|name| Some(name.split_once("server_logs_")?.1))
+    }
+
+    /// Such files quote results, and would be taken for tables.
+    pub fn is_prose_or_code(&self) -> bool {
+        [".md", ".rst", ".html", ".py", ".sh", ".yaml", ".yml"].iter().any(|end| self.name.ends_with(end))
     }
 
     pub fn is_log(&self) -> bool {

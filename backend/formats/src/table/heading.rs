@@ -2,10 +2,14 @@
 
 use inferwatch_domain::point::keys;
 
-use super::map::{Column, PLAIN, SCORES};
-use crate::{draft::statistic, fields::Field, tools::per_second};
+use super::map::{Column, PLAIN};
+use crate::{draft::statistic, fields::Field, inferencex::SCORES, tools::per_second};
 
 pub const LATENCIES: [&str; 6] = ["ttft", "tpot", "itl", "e2el", "ttlt", "full_response_itl"];
+
+// The doubts that callers tell apart.
+pub const WHICH_TOKENS: &str = "kind of tokens";
+pub const OTHER_WORDS: &str = "meaning";
 
 pub enum Meaning {
     Sure(Column),
@@ -119,7 +123,7 @@ fn latency(words: &[&str], latency: &str, statistic: Option<String>, is_api: boo
             || crate::draft::statistic(word).is_some()
     };
     let doubt = match (&statistic, unit.and_then(per_second)) {
-        _ if !words.iter().all(is_known) => "meaning",
+        _ if !words.iter().all(is_known) => OTHER_WORDS,
         (Some(statistic), Some(scale)) => {
             return Meaning::Sure(Column::Figure(format!("{statistic}_{latency}"), scale));
         }
@@ -148,10 +152,8 @@ fn throughput(words: &[&str]) -> Meaning {
         .all(|word| sides.contains(word) || ["tput", "tps", "tok", "per", "gpu", "s", "sec"].contains(word));
     match Vec::from_iter((0..3).filter(|side| words.contains(&sides[*side])))[..] {
         [side] if is_plain => Meaning::Sure(Column::Figure(keys[side].to_owned(), 1.0)),
-        [side] => Meaning::Unclear("meaning", vec![keys[side].to_owned()]),
+        [side] => Meaning::Unclear(OTHER_WORDS, vec![keys[side].to_owned()]),
         _ if is_plain => Meaning::Unclear(WHICH_TOKENS, keys[..2].iter().map(|key| (*key).to_owned()).collect()),
-        _ => Meaning::Unclear("meaning", keys[..2].iter().map(|key| (*key).to_owned()).collect()),
+        _ => Meaning::Unclear(OTHER_WORDS, keys[..2].iter().map(|key| (*key).to_owned()).collect()),
     }
 }
-
-pub const WHICH_TOKENS: &str = "kind of tokens";

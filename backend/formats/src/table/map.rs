@@ -3,7 +3,7 @@
 use inferwatch_domain::point::keys;
 
 use super::heading::{LATENCIES, words};
-use crate::{FormatError, draft::statistic, fields::Field, tools::per_second};
+use crate::{FormatError, draft::statistic, fields::Field, inferencex::SCORES, tools::per_second};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Column {
@@ -18,8 +18,6 @@ pub enum Column {
 /// The fields of a table that has a row for each request.
 pub const REQUEST_TIMES: [&str; 4] = ["request_start", "request_end", "request_ttft", "request_e2el"];
 pub const REQUEST_TOKENS: [&str; 2] = ["request_input_tokens", "request_output_tokens"];
-pub const SCORES: [&str; 7] =
-    ["em_strict", "em_strict_se", "em_flexible", "em_flexible_se", "score", "score_se", "n_eff"];
 
 /// Metrics whose names say their unit.
 pub const PLAIN: [&str; 16] = [

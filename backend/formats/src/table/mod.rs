@@ -13,7 +13,7 @@ use std::{
     rc::Rc,
 };
 
-use heading::{Meaning, meaning};
+use heading::{Meaning, OTHER_WORDS, meaning};
 pub use map::ColumnMap;
 use plan::Plan;
 
@@ -99,7 +99,9 @@ impl Layout {
     fn of(head: &[u8], separator: u8, map: &ColumnMap) -> Self {
         let is_known = |cell: &str, place: Option<usize>| {
             let is_heading = cell.len() < 100 && cell.contains(char::is_alphabetic);
-            is_heading && (map.get(cell, place).is_some() || !matches!(meaning(cell, false), Meaning::Unknown))
+            is_heading
+                && (map.get(cell, place).is_some()
+                    || !matches!(meaning(cell, false), Meaning::Unknown | Meaning::Unclear(OTHER_WORDS, _)))
         };
         let rows: Vec<Row> = records(head, separator).take(MAX_TITLE_ROWS).map_while(Result::ok).collect();
         let score = |row: &Row| {

@@ -1,15 +1,12 @@
 //! Numbers as spreadsheets write them.
 
+use crate::value::is_blank;
+
 /// Which marks a table is seen to use for decimals.
 #[derive(Clone, Copy, Default)]
 pub struct Decimals {
     point: bool,
     comma: bool,
-}
-
-pub fn is_blank(cell: &str) -> bool {
-    let blanks = ["", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", "\\n", "inf", "infinity"];
-    blanks.iter().any(|blank| cell.eq_ignore_ascii_case(blank))
 }
 
 impl Decimals {

@@ -31,7 +31,8 @@ impl Plan {
         let has = |name: &str| names.iter().any(|own| own == name);
         let is_api = ["hardware", "spec_method", "prefill_tp", "num_decode_gpu"].into_iter().all(has);
         let mapped = |at: usize| map.get(&headings[at], has_places.then_some(at));
-        let is_per_request = REQUEST_STARTS.into_iter().any(has) && names.iter().any(|name| request_tokens(name).is_some())
+        let has_start = names.iter().any(|name| REQUEST_STARTS.iter().any(|start| name.starts_with(start)));
+        let is_per_request = has_start && names.iter().any(|name| request_tokens(name).is_some())
             || (0..names.len()).any(|at| matches!(mapped(at), Some(Column::Figure(key, _)) if key == "request_ttft" || key == "request_start"));
         let of = |at: usize| match mapped(at) {
             Some(column) => Meaning::Sure(column.clone()),

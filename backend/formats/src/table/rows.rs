@@ -4,19 +4,15 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::{
-    Row,
-    map::{Column, SCORES},
-    numbers::{Decimals, is_blank},
-    plan::Plan,
-};
+use super::{Row, map::Column, numbers::Decimals, plan::Plan};
 use crate::{
     draft::{Draft, Origin},
     error::{Fault, Outcome, broken, skip},
     fields::Field,
-    session::{Session, Source},
+    inferencex::SCORES,
+    session::{Session, Source, WORKFLOW_RUNS},
     tools::requests::{Request, Requests},
-    value,
+    value::{self, is_blank},
 };
 
 /// `sample` is the first of the rows, which show how numbers are written.
@@ -117,8 +113,10 @@ fn draft(plan: &Plan, cells: &[String], decimals: Decimals) -> Outcome<Draft> {
 
 fn put(draft: &mut Draft, column: &Column, cell: &str, decimals: Decimals) -> Result<(), String> {
     match column {
-        // A person's own numbering of rows is no stored id.
+        // A person's own numbering of rows is no stored id, and of runs would clash with ours.
         Column::Fact(Field::Id | Field::ConfigId) if draft.origin != Origin::Api => {}
+        Column::Fact(Field::RunId)
+            if draft.origin != Origin::Api && cell.parse().is_ok_and(|id: f64| id < *WORKFLOW_RUNS.start() as f64) => {}
         Column::Fact(field)
             if is_blank(cell)
                 && !(matches!(field, Field::Spec | Field::Offload) && cell.eq_ignore_ascii_case("none")) => {}

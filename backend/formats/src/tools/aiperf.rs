@@ -116,7 +116,8 @@ fn identify(draft: &mut Draft, config: &Value) {
 }
 
 pub fn is_request(value: &Value) -> bool {
-    has(&value["metadata"], &["request_start_ns"]) || has(&value["metrics"]["request_latency"], &["value"])
+    has(value, &["metrics"]) && has(&value["metadata"], &["request_start_ns"])
+        || has(&value["metrics"]["request_latency"], &["value"])
 }
 
 pub fn add_request(row: &Value, requests: &mut Requests) -> Outcome {

@@ -9,7 +9,7 @@ use crate::{
     draft::{Draft, Origin, set_latency},
     error::{Fault, Outcome, broken, skip},
     fields::Field,
-    value::{entries, first, has, items, number, text},
+    value::{entries, first, has, is_blank, items, number, text},
 };
 
 pub fn is_result(value: &Value) -> bool {
@@ -104,7 +104,7 @@ fn latencies(draft: &mut Draft, result: &Value) -> Outcome {
         }
         match (number(value), text(value)) {
             (Some(ms), _) => set_latency(&mut draft.metrics, statistic, latency, ms / 1000.0),
-            (None, Some(word)) if word.parse::<f64>().is_err() => {
+            (None, Some(word)) if !is_blank(&word) => {
                 return broken(format!("{key} is {value}, not a number"));
             }
             _ => {}

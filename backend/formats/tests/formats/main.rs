@@ -1,0 +1,11 @@
+//! The readers as their callers use them.
+#![cfg(test)]
+
+mod archives;
+mod inferencex;
+mod properties;
+mod real_inferencex;
+mod real_tools;
+mod support;
+mod tables;
+mod tools;

@@ -30,7 +30,7 @@ impl Draft {
         let is_api = self.origin == Origin::Api;
         let (mut prefill, mut decode) = self.roles()?;
         let name = |field, normalise: fn(&str) -> String| {
-            let name = self.text(field).unwrap_or_default();
+            let name = names::as_meant(&self.text(field).unwrap_or_default());
             if is_api { name.to_lowercase() } else { normalise(&name) }
         };
         let framework = name(Framework, names::framework);

@@ -20,6 +20,12 @@ const HARDWARE: [&str; 13] = [
     "jalapeno",
 ];
 
+/// A typed name without a closing full stop, and with full-width letters as plain ones.
+pub fn as_meant(name: &str) -> String {
+    let narrow = |c: char| if ('！'..='～').contains(&c) { char::from((u32::from(c) - 0xFEE0) as u8) } else { c };
+    name.trim_end_matches('.').chars().map(narrow).collect()
+}
+
 /// From a key, a prefix, a display name, a repository or a path to weights.
 pub fn model(name: &str) -> String {
     static KNOWN: LazyLock<Models> = LazyLock::new(|| Models::with_keys([]));
@@ -107,6 +113,11 @@ mod tests {
         ] {
             assert_eq!(model(name), key);
         }
+    }
+
+    #[test]
+    fn a_name_is_read_as_it_was_meant() {
+        assert_eq!(["ｖｌｌｍ", "qwen3.5."].map(as_meant), ["vllm", "qwen3.5"]);
     }
 
     #[test]

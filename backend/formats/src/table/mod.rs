@@ -51,10 +51,13 @@ pub fn read<'a>(text: &mut dyn BufRead, source: &Rc<Source<'a>>, session: &mut S
     let mut head = Vec::new();
     text.take(HEAD_BYTES).read_to_end(&mut head)?;
     let is_whole = (head.len() as u64) < HEAD_BYTES;
-    let layouts = b"|\t;,".map(|separator| Layout::of(&head, separator, map));
+    // With CRLF as one mark the reader counts lines one short, so the CR is trimmed from the last cell instead.
+    let count = |mark: u8| head.iter().filter(|byte| **byte == mark).count();
+    let line_end = if count(b'\r') > 2 * count(b'\n') { b'\r' } else { b'\n' };
+    let layouts = b"|\t;,".map(|separator| Layout::of(&head, Marks { separator, line_end }, map));
     let best = layouts.into_iter().max_by_key(|layout| (layout.across.max(layout.down), layout.width));
-    let Some(Layout { separator, headings_at, across, down, .. }) = best else { return Ok(()) };
-    let mut sample = records(&head[..], separator).collect::<Outcome<Vec<_>>>()?;
+    let Some(Layout { marks, headings_at, across, down, .. }) = best else { return Ok(()) };
+    let mut sample = records(&head[..], marks).collect::<Outcome<Vec<_>>>()?;
     if !is_whole {
         sample.pop();
     }
@@ -64,7 +67,7 @@ pub fn read<'a>(text: &mut dyn BufRead, source: &Rc<Source<'a>>, session: &mut S
     }
     if is_whole && down > across && sample.len() <= MAX_COLUMNS {
         let turned = sideways::turn(&sample, map)?;
-        let plan = Plan::new(turned.headings, turned.rows.first().map_or(&[], |row| &row.cells), map, false)?;
+        let plan = Plan::new(turned.headings, &turned.rows, map, false)?;
         for column in turned.comparisons {
             session.skip(&source.name, Some(column), "this column compares others".into())?;
         }
@@ -75,18 +78,24 @@ pub fn read<'a>(text: &mut dyn BufRead, source: &Rc<Source<'a>>, session: &mut S
         return Err(plan::no_figures(&headings));
     }
     let sample = &sample[(headings_at + 1).min(sample.len())..];
-    let first = sample.iter().find(|row| !row.is_empty());
-    let plan = Plan::new(headings, first.map_or(&[], |row| &row.cells), map, true)?;
-    if first.is_none() && is_whole {
+
+    let plan = Plan::new(headings, sample, map, true)?;
+    if is_whole && sample.iter().all(Row::is_empty) {
         return session.skip(&source.name, None, "has headings but no rows".into());
     }
-    let all = records(Cursor::new(&head).chain(text), separator).skip(headings_at + 1);
+    let all = records(Cursor::new(&head).chain(text), marks).skip(headings_at + 1);
     rows::read(&plan, sample, all, source, session)
+}
+
+#[derive(Clone, Copy)]
+struct Marks {
+    separator: u8,
+    line_end: u8,
 }
 
 /// How well a file reads with one separator.
 struct Layout {
-    separator: u8,
+    marks: Marks,
     /// The row with the most known headings, how many it has, and how many cells.
     headings_at: usize,
     across: usize,
@@ -96,14 +105,14 @@ struct Layout {
 }
 
 impl Layout {
-    fn of(head: &[u8], separator: u8, map: &ColumnMap) -> Self {
+    fn of(head: &[u8], marks: Marks, map: &ColumnMap) -> Self {
         let is_known = |cell: &str, place: Option<usize>| {
             let is_heading = cell.len() < 100 && cell.contains(char::is_alphabetic);
             is_heading
                 && (map.get(cell, place).is_some()
                     || !matches!(meaning(cell, false), Meaning::Unknown | Meaning::Unclear(OTHER_WORDS, _)))
         };
-        let rows: Vec<Row> = records(head, separator).take(MAX_TITLE_ROWS).map_while(Result::ok).collect();
+        let rows: Vec<Row> = records(head, marks).take(MAX_TITLE_ROWS).map_while(Result::ok).collect();
         let score = |row: &Row| {
             let cells = row.cells.iter().take(MAX_COLUMNS).enumerate();
             let known = cells.filter(|(place, cell)| is_known(cell, Some(*place))).count();
@@ -122,15 +131,19 @@ impl Layout {
         let is_figure = |cell: &String| cell.starts_with(|c: char| c.is_ascii_digit());
         let down =
             rows.iter().filter(|row| row.cells.iter().skip(1).any(is_figure) && is_known(row.label(), None)).count();
-        Self { separator, headings_at, across, width: rows.get(headings_at).map_or(0, |row| row.cells.len()), down }
+        Self { marks, headings_at, across, width: rows.get(headings_at).map_or(0, |row| row.cells.len()), down }
     }
 }
 
-fn records<'r>(text: impl Read + 'r, separator: u8) -> impl Iterator<Item = Outcome<Row>> + 'r {
+fn records<'r>(text: impl Read + 'r, marks: Marks) -> impl Iterator<Item = Outcome<Row>> + 'r {
     let taken = Rc::new(Cell::new(0));
     let mut builder = csv::ReaderBuilder::new();
-    let reader =
-        builder.delimiter(separator).has_headers(false).flexible(true).from_reader(OneRow(text, taken.clone()));
+    let reader = builder
+        .delimiter(marks.separator)
+        .terminator(csv::Terminator::Any(marks.line_end))
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(OneRow(text, taken.clone()));
     reader.into_byte_records().map(move |record| {
         taken.set(0);
         let record = record.map_err(|error| match error.into_kind() {

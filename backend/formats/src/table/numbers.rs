@@ -24,7 +24,7 @@ impl Decimals {
 
     /// `None` for a blank. In a count, a mark before three digits can only group thousands.
     pub fn read(self, cell: &str, is_count: bool) -> Result<Option<f64>, String> {
-        let could_be_grouped = (self.comma || is_count) && is_grouped(cell, '.') && !(self.point && !self.comma);
+        let could_be_grouped = (self.comma || is_count && !self.point) && is_grouped(cell, '.');
         if let Some(number) = cell.parse::<f64>().ok().filter(|number| number.is_finite() && !could_be_grouped) {
             return Ok(Some(number));
         }
@@ -48,9 +48,7 @@ impl Decimals {
             (false, false) if mark == '.' => false,
             _ => {
                 let (grouped, decimal) = (text.replace(mark, ""), text.replace(mark, "."));
-                return Err(format!(
-                    "\"{cell}\" could be {grouped} or {decimal}; save the numbers with one decimal mark and no thousands separator"
-                ));
+                return Err(format!("\"{cell}\" could be {grouped} or {decimal}; save it with no thousands separator"));
             }
         };
         parsed(&text.replace(mark, if groups { "" } else { "." }), cell)

@@ -1,14 +1,17 @@
 //! Settles every column of a table, or says which `--map` flags would.
 
 use super::{
-    ColumnMap,
+    ColumnMap, Row,
     heading::{Meaning, WHICH_TOKENS, meaning, words},
-    map::{Column, REQUEST_TOKENS},
+    map::{Column, PLAIN, REQUEST_TIMES, REQUEST_TOKENS},
 };
 use crate::{
+    draft::statistic,
     error::{Fault, Outcome, broken},
     fields::Field,
-    inferencex::TEXT_METRICS,
+    inferencex::{SCORES, TEXT_METRICS},
+    tools::per_second,
+    value::is_blank,
 };
 
 pub struct Plan {
@@ -25,15 +28,15 @@ const API_WORDS: [&str; 5] = ["workers", "power_invalid_reasons", "power_audit",
 const REQUEST_STARTS: [&str; 4] = ["launch_time", "start_time", "send_time", "request_start"];
 
 impl Plan {
-    /// `sample` is the first row. Columns are known by their place only if `has_places`.
-    pub fn new(headings: Vec<String>, sample: &[String], map: &ColumnMap, has_places: bool) -> Outcome<Self> {
+    /// `sample` is the first rows. Columns are known by their place only if `has_places`.
+    pub fn new(headings: Vec<String>, sample: &[Row], map: &ColumnMap, has_places: bool) -> Outcome<Self> {
         let names: Vec<String> = headings.iter().map(|heading| words(heading).join("_")).collect();
         let has = |name: &str| names.iter().any(|own| own == name);
         let is_api = ["hardware", "spec_method", "prefill_tp", "num_decode_gpu"].into_iter().all(has);
         let mapped = |at: usize| map.get(&headings[at], has_places.then_some(at));
         let has_start = names.iter().any(|name| REQUEST_STARTS.iter().any(|start| name.starts_with(start)));
         let is_per_request = has_start && names.iter().any(|name| request_tokens(name).is_some())
-            || (0..names.len()).any(|at| matches!(mapped(at), Some(Column::Figure(key, _)) if key == "request_ttft" || key == "request_start"));
+            || (0..names.len()).filter_map(mapped).any(is_of_a_request);
         let of = |at: usize| match mapped(at) {
             Some(column) => Meaning::Sure(column.clone()),
             None if is_api => api_meaning(&headings[at], &names[at], names[..at].contains(&names[at])),
@@ -42,7 +45,8 @@ impl Plan {
         };
         let mut meanings: Vec<Meaning> = (0..names.len()).map(of).collect();
         for at in 0..names.len() {
-            if let Some(settled) = by_context(&names[at], sample.get(at), &meanings[at], &meanings) {
+            let cell = sample.iter().filter_map(|row| row.cells.get(at)).find(|cell| !is_blank(cell));
+            if let Some(settled) = by_context(&names[at], cell, &meanings[at], &meanings) {
                 meanings[at] = settled;
             }
         }
@@ -93,6 +97,15 @@ pub fn no_figures(headings: &[String]) -> Fault {
     ))
 }
 
+fn is_known_figure(key: &str) -> bool {
+    let first = key.split('_').next().unwrap_or(key);
+    statistic(first).is_some() || first == "request" || PLAIN.contains(&key) || SCORES.contains(&key)
+}
+
+fn is_of_a_request(column: &Column) -> bool {
+    matches!(column, Column::Figure(key, _) if REQUEST_TIMES.contains(&key.as_str()))
+}
+
 fn is_same(a: &Column, b: &Column) -> bool {
     match (a, b) {
         (Column::Fact(a), Column::Fact(b)) => a == b,
@@ -112,6 +125,12 @@ fn by_context(name: &str, cell: Option<&String>, own: &Meaning, all: &[Meaning])
         (Meaning::Unclear(WHICH_TOKENS, keys), _) if has_figure(&keys[0]) && !has_figure(&keys[1]) => {
             Some(Meaning::Sure(Column::Figure(keys[1].clone(), 1.0)))
         }
+        // Someone's remarks beside the API's columns.
+        (Meaning::Sure(Column::Figure(key, _)), _)
+            if !is_known_figure(key) && cell?.starts_with(char::is_alphabetic) =>
+        {
+            Some(Meaning::Unknown)
+        }
         (Meaning::Unknown, "gpu") => fact(if cell?.parse::<f64>().is_ok() { Field::Gpus } else { Field::Hardware }),
         (Meaning::Unknown, "bs" | "batch" | "batch_size") if !has(Column::Fact(Field::Conc)) => {
             Some(Meaning::Unclear("meaning", vec!["conc".into()]))
@@ -129,10 +148,10 @@ fn api_meaning(heading: &str, name: &str, is_repeat: bool) -> Meaning {
         (Some(field), _) => Column::Fact(field),
         _ if key.is_empty() || key.starts_with("curve_") || key == "workflow_run_id" => Column::Ignored,
         _ if is_word => Column::Word(key.to_owned()),
-        (_, Some((rest, unit))) if heading.contains('(') && crate::tools::per_second(unit).is_some() => {
-            Column::Figure(rest.to_owned(), crate::tools::per_second(unit).unwrap_or(1.0))
+        (_, Some((rest, unit))) if heading.contains(['(', '（', '[']) && per_second(unit).is_some() => {
+            Column::Figure(rest.to_owned(), per_second(unit).unwrap_or(1.0))
         }
-        _ if heading.contains('(') || key.ends_with("_ms") => return meaning(heading, true),
+        _ if heading.contains(['(', '（', '[']) || key.ends_with("_ms") => return meaning(heading, true),
         _ => Column::Figure(key.to_owned(), 1.0),
     };
     Meaning::Sure(column)
@@ -150,7 +169,7 @@ fn request_meaning(heading: &str, name: &str) -> Meaning {
     if let Some(key) = request_tokens(name) {
         return Meaning::Sure(Column::Figure(key.to_owned(), 1.0));
     }
-    let with_unit = name.rsplit_once('_').and_then(|(rest, unit)| Some((rest, crate::tools::per_second(unit)?)));
+    let with_unit = name.rsplit_once('_').and_then(|(rest, unit)| Some((rest, per_second(unit)?)));
     let key = match with_unit.map_or(name, |(rest, _)| rest) {
         "ttft" => "request_ttft",
         "latency" | "e2el" | "e2e_latency" => "request_e2el",

@@ -137,18 +137,8 @@ fn put(draft: &mut Draft, column: &Column, cell: &str, decimals: Decimals) -> Re
                 cell.strip_suffix('%').filter(|_| is_share).map_or((cell, *scale), |text| (text, 100.0));
             let is_count =
                 key.starts_with("total_") && !key.contains("tput") && !key.contains("energy") || key == "n_eff";
-            match decimals.read(text, is_count) {
-                Ok(number) => number.into_iter().for_each(|number| draft.metrics.set(key, number / scale)),
-                // The API's list of metrics is open, and some are words.
-                Err(_)
-                    if draft.origin == Origin::Api
-                        && !key.contains("tput")
-                        && cell.starts_with(char::is_alphabetic)
-                        && key.split('_').next().and_then(crate::draft::statistic).is_none() =>
-                {
-                    draft.metrics.set_text(key, cell);
-                }
-                Err(cause) => return Err(cause),
+            if let Some(number) = decimals.read(text, is_count)? {
+                draft.metrics.set(key, number / scale);
             }
         }
         Column::Word(key) => {

@@ -9,14 +9,15 @@ use super::{
     numbers::Decimals,
 };
 use crate::{
-    draft::{Draft, Origin},
+    draft::{self, Draft, Origin},
     error::{Fault, Outcome, broken},
     fields::Field,
     tools::aiperf,
 };
 
 fn is_aiperf_heading(row: &Row) -> bool {
-    matches!(&row.cells[..], [metric, second, ..] if metric.eq_ignore_ascii_case("metric") && ["avg", "value"].contains(&second.to_lowercase().as_str()))
+    let is = |at: usize, name: &str| row.cells.get(at).is_some_and(|cell| cell.eq_ignore_ascii_case(name));
+    is(0, "metric") && (is(1, "avg") || is(1, "value"))
 }
 
 pub fn is_aiperf(rows: &[Row]) -> bool {
@@ -39,7 +40,10 @@ pub fn aiperf(rows: &[Row]) -> Outcome<Draft> {
         } else if let Some(statistics) = statistics {
             let (name, unit) = row.label().rsplit_once('(').unwrap_or((row.label(), ""));
             let mut metric = json!({ "unit": unit.trim_end_matches(')').to_lowercase() });
-            for (statistic, cell) in statistics.iter().zip(&row.cells[1..]) {
+            let is_statistic = |name: &str| name == "value" || draft::statistic(name).is_some();
+            for (statistic, cell) in
+                statistics.iter().zip(&row.cells[1..]).filter(|(name, _)| is_statistic(&name.to_lowercase()))
+            {
                 let figure = decimals
                     .read(cell, false)
                     .map_err(|cause| Fault::Broken(format!("in \"{}\", {cause}", row.label())))?;
@@ -91,7 +95,8 @@ pub fn turn(rows: &[Row], map: &ColumnMap) -> Outcome<Turned> {
         if titles.contains(&title) && !title.is_empty() && matches!(meaning(&corner, false), Meaning::Unknown) {
             return broken(format!(
                 "several columns are headed \"{title}\", and nothing says how they differ. Import one at a time, \
-                 leaving this one out with --map '#{}=ignore', and add --map '{corner}=conc' if the heading is the concurrency",
+                 leaving this one out with --map '#{}=ignore', and add \
+                 --map '{corner}=conc' if the heading is the concurrency",
                 at + 1
             ));
         }
@@ -104,8 +109,9 @@ pub fn turn(rows: &[Row], map: &ColumnMap) -> Outcome<Turned> {
     let is_settled = map.get(&corner, None).is_some() || turned.headings.iter().any(|heading| is_conc(heading));
     if titles.len() > 1 && !is_settled && matches!(meaning(&corner, false), Meaning::Unknown) {
         return broken(format!(
-            "has a column for each result, and it is ambiguous what headings such as \"{}\" mean. Add --map '{corner}=conc' \
-             if each starts with its concurrency, or --map '{corner}=hardware', another field, or --map '{corner}=ignore'",
+            "has a column for each result, and it is ambiguous what headings such as \"{}\" mean. \
+             Add --map '{corner}=conc' if each starts with its concurrency, \
+             or --map '{corner}=hardware', another field, or --map '{corner}=ignore'",
             titles[0]
         ));
     }

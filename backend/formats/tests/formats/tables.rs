@@ -42,7 +42,7 @@ fn a_map_without_a_unit_or_to_no_field_is_refused() {
 
 #[test]
 fn a_bad_cell_is_named_with_its_line_and_column() {
-    let message = refusal("conc,mean_ttft_ms\n1,5\n2,fast\n", EVERYTHING);
+    let message = refusal("conc,mean_ttft_ms\r\n1,\"5\"\r\n2,fast\r\n", EVERYTHING);
     assert_eq!(message, "file, row 3: in \"mean_ttft_ms\", \"fast\" is not a number");
 }
 

@@ -50,6 +50,9 @@ pub struct RunFacts {
     pub append_only: bool,
     /// Only an export says: whether the run was published where it came from.
     pub published: Option<bool>,
+    /// Only an export says: the number that an unnumbered run had there, kept if it is free here.
+    #[serde(default)]
+    pub number: Option<RunNumber>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,7 +72,7 @@ pub struct PointRecord {
 }
 
 /// The fields of InferenceX's rows that are passed through as they came.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct PowerDetails {
     pub workers: Option<serde_json::Value>,
     pub power_invalid_reasons: Option<serde_json::Value>,
@@ -120,7 +123,7 @@ pub struct CurveRecord {
 }
 
 /// Something that was left out, and why.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Skipped {
     /// The file, with the member of an archive after it.
     pub source: String,
@@ -144,6 +147,51 @@ impl RunFacts {
             started_at: None,
             append_only: false,
             published: None,
+            number: None,
         }
+    }
+
+    /// Takes from `other` what is not known yet.
+    pub fn fill_from(&mut self, other: Self) {
+        let Self {
+            run: _,
+            date,
+            name,
+            url,
+            branch,
+            sha,
+            conclusion,
+            created_at,
+            started_at,
+            append_only,
+            published,
+            number,
+        } = other;
+        for (ours, theirs) in [
+            (&mut self.name, name),
+            (&mut self.url, url),
+            (&mut self.branch, branch),
+            (&mut self.sha, sha),
+            (&mut self.conclusion, conclusion),
+        ] {
+            *ours = ours.take().or(theirs);
+        }
+        (self.date, self.created_at, self.started_at) =
+            (self.date.or(date), self.created_at.or(created_at), self.started_at.or(started_at));
+        (self.published, self.number) = (self.published.or(published), self.number.or(number));
+        self.append_only |= append_only;
+    }
+}
+
+impl PointRecord {
+    pub fn new(run: RunKey, point: Point) -> Self {
+        Self { run, date: None, id: None, config_id: None, point, power: PowerDetails::default(), logs: Vec::new() }
+    }
+}
+
+impl std::fmt::Display for Skipped {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let row = self.row.map(|row| format!(", row {row}")).unwrap_or_default();
+        write!(f, "{}{row}: {}", self.source, self.reason)
     }
 }

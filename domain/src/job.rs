@@ -22,7 +22,9 @@ pub struct JobSpec {
     pub load: FixedLoad,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, utoipa::ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Stage {
@@ -31,7 +33,9 @@ pub enum Stage {
     Sweep,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, utoipa::ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum JobState {
@@ -71,7 +75,8 @@ impl JobSpec {
             provenance: Provenance {
                 image: Some(image.to_string()),
                 recipe_fingerprint: Some(fingerprint(&(image, model, &point.config, point.workload, recipe))),
-                dataset: Some(format!("{prompts}, range ratio {}", load.range_ratio)),
+                // The model is named, so that editing it is not credited to the next image.
+                dataset: Some(format!("{prompts} for {model}, range ratio {}", load.range_ratio)),
                 generator: Some(GENERATOR.to_owned()),
             },
             ..point.unmeasured()

@@ -7,6 +7,7 @@ pub mod compare;
 pub mod family;
 pub mod format;
 pub mod frontier;
+pub mod hardware;
 pub mod hash;
 pub mod history;
 pub mod ids;

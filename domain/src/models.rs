@@ -1,16 +1,18 @@
 //! The names that a model goes by in the API.
 
 /// Model keys that are shown and asked for together.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct ModelGroup {
     pub name: String,
     pub keys: Vec<String>,
+    #[serde(default)]
     pub aliases: Vec<String>,
 }
 
 /// Every model that an instance answers for.
 #[derive(Clone, Debug)]
-pub struct Models(Vec<ModelGroup>);
+pub struct Models(pub Vec<ModelGroup>);
 
 /// InferenceX's display names, each with its keys and its other spellings.
 const KNOWN: [(&str, &str, &str); 19] = [

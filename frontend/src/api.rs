@@ -6,11 +6,12 @@ use inferwatch_domain::{
         ErrorBody, Instance,
         auth::{Identity, Login, Session},
         candidates::{Action, CandidateDetail, CandidateSummary, Decision, NewCandidate, ScanReport},
-        families::FamilyInfo,
-        results::{AvailabilityRow, BenchmarkRow, UnofficialRuns},
-        runs::RunSummary,
+        families::{BaselineChoice, FamilyInfo},
+        results::{AvailabilityRow, BenchmarkRow, EvaluationRow, UnofficialRuns},
+        runs::{RunDetail, RunSummary},
     },
     ids::CandidateId,
+    models::ModelGroup,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use web_sys::RequestCache;
@@ -28,6 +29,10 @@ pub async fn instance() -> Answer<Instance> {
     get("/api/v1/instance").await
 }
 
+pub async fn models() -> Answer<Vec<ModelGroup>> {
+    get("/api/v1/models").await
+}
+
 pub async fn availability() -> Answer<Vec<AvailabilityRow>> {
     get("/api/v1/availability").await
 }
@@ -38,6 +43,14 @@ pub async fn benchmarks(model: &str) -> Answer<Vec<BenchmarkRow>> {
 
 pub async fn runs() -> Answer<Vec<RunSummary>> {
     get("/api/v1/runs?limit=100").await
+}
+
+pub async fn run(id: &str) -> Answer<RunDetail> {
+    get(&format!("/api/v1/runs/{}", encode(id))).await
+}
+
+pub async fn evaluations() -> Answer<Vec<EvaluationRow>> {
+    get("/api/v1/evaluations").await
 }
 
 pub async fn unofficial_run(id: &str) -> Answer<UnofficialRuns> {
@@ -81,7 +94,7 @@ impl Authorised {
     }
 
     pub async fn retry_baseline(&self, family: &str) -> Answer<FamilyInfo> {
-        self.post(&format!("families/{}/baseline", encode(family)), &()).await
+        self.post(&format!("families/{}/baseline", encode(family)), &BaselineChoice::default()).await
     }
 
     async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Answer<T> {

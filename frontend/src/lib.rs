@@ -35,6 +35,9 @@ fn App() -> impl IntoView {
                     <Route path=path!("/") view=home />
                     <Route path=path!("/inference") view=pages::Inference />
                     <Route path=path!("/infx/inference") view=pages::Inference />
+                    <Route path=path!("/evaluation") view=pages::Evaluation />
+                    <Route path=path!("/infx/evaluation") view=pages::Evaluation />
+                    <Route path=path!("/runs/:id") view=pages::Run />
                     <Route path=path!("/candidates") view=pages::Candidates />
                     <Route path=path!("/candidates/:id") view=pages::Candidate />
                     <Route path=path!("/login") view=pages::SignIn />

@@ -1,4 +1,4 @@
-//! Families, their revisions, and the images that registries have shown us.
+//! Families, their revisions, the images that registries have shown us, and the known models and hardware.
 
 use sea_orm_migration::{prelude::*, schema::*};
 
@@ -25,6 +25,10 @@ impl MigrationTrait for Migration {
             .columns([text_uniq("reference"), text("repository"), text("digest")])
             .columns([timestamp_with_time_zone_null("pushed_at"), timestamp_with_time_zone("seen_at")])
             .index(&["digest"]);
-        create(manager, [families, revisions, images]).await
+        let models = NewTable::keyed_by("models", &["name"]).columns(["name", "keys", "aliases"].map(text));
+        let hardware = NewTable::keyed_by("hardware", &["key"])
+            .columns(["key", "name", "aliases"].map(text))
+            .columns(["kw", "price_owning", "price_rental"].map(double_null));
+        create(manager, [families, revisions, images, models, hardware]).await
     }
 }

@@ -30,7 +30,10 @@ impl MigrationTrait for Migration {
         let changelog = NewTable::with_id("changelog")
             .refers("run_id", "runs")
             .may_refer("candidate_id", "candidates")
-            .columns([timestamp_with_time_zone("at"), text("config_keys"), text("description")]);
+            .columns([timestamp_with_time_zone("at"), text("config_keys"), text("description")])
+            .columns([date("date"), boolean("append_only")])
+            .columns(["base_ref", "head_ref", "pr_link"].map(text_null))
+            .index(&["run_id"]);
         let runners = NewTable::with_id("runners")
             .columns([text_uniq("name"), text("pool"), text("instance"), text("executor"), integer("gpus")])
             .refers("token_id", "tokens")
@@ -39,11 +42,13 @@ impl MigrationTrait for Migration {
             .refers("run_id", "runs")
             .may_refer("candidate_id", "candidates")
             .may_refer("runner_id", "runners")
+            .may_refer("point_id", "points")
             .columns([text("stage"), text("pool"), integer("gpus"), text("spec"), text("state")])
             .columns([boolean("cancel_requested"), integer("attempts"), timestamp_with_time_zone("queued_at")])
             .columns(["lease_key", "progress", "error"].map(text_null))
             .columns(["lease_expires_at", "started_at", "ended_at"].map(timestamp_with_time_zone_null))
             .index(&["state", "pool"])
+            .index(&["point_id"])
             .index(&["run_id"]);
         let logs = NewTable::keyed_by("job_logs", &["job_id", "attempt", "chunk"]).refers("job_id", "jobs").columns([
             integer("attempt"),

@@ -1,7 +1,12 @@
 //! The `inferwatch` binary. Results go to stdout, progress and logs to stderr.
 
 mod bench;
+mod compare;
+mod export;
+mod import;
+mod mirror;
 mod output;
+mod reading;
 mod runner;
 mod serve;
 mod store;
@@ -13,6 +18,10 @@ use std::{io::IsTerminal, process::ExitCode};
 use clap::{Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tracing_subscriber::EnvFilter;
+
+// An import allocates each row on one thread and frees it on another, at which the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Continuous benchmarking for LLM inference engines.
 #[derive(Parser)]
@@ -30,6 +39,14 @@ enum Command {
     Runner(runner::Args),
     /// Load an OpenAI-compatible server and report its latency and throughput
     Bench(bench::Args),
+    /// Read result files of any known format into a database or a server
+    Import(import::Args),
+    /// Write every run as a file that `import` reads back
+    Export(export::Args),
+    /// Copy the published results of another Inferwatch or of InferenceX
+    Mirror(mirror::Args),
+    /// Judge one set of results against another
+    Compare(compare::Args),
     /// Manage admins
     User(user::Args),
     /// Manage the tokens of runners and uploaders
@@ -38,7 +55,7 @@ enum Command {
     Guard(runner::GuardArgs),
 }
 
-/// A failed measurement.
+/// A failed measurement, or a verdict that is not clean.
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
@@ -52,6 +69,10 @@ async fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args).await.map(done),
         Command::Runner(args) => runner::run(args).await.map(done),
         Command::Bench(args) => bench::run(args).await,
+        Command::Import(args) => import::run(args).await.map(done),
+        Command::Export(args) => export::run(args).await.map(done),
+        Command::Mirror(args) => mirror::run(args).await.map(done),
+        Command::Compare(args) => compare::run(args).await,
         Command::User(args) => user::run(args).await.map(done),
         Command::Token(args) => token::run(args).await.map(done),
         Command::Guard(args) => runner::guard(args).await.map(done),

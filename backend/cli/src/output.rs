@@ -20,15 +20,19 @@ enum Format {
 
 impl Output {
     pub fn print(self, value: &impl Serialize, for_people: impl FnOnce() -> String) -> Result<()> {
-        let text = match self.format {
-            Format::Json => serde_json::to_string_pretty(value)?,
-            Format::Table => for_people(),
-        };
-        match writeln!(std::io::stdout(), "{}", text.trim_end()) {
-            // The reader, such as `head`, has all that it wants.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            written => Ok(written?),
-        }
+        print(&if self.is_json() { serde_json::to_string_pretty(value)? } else { for_people() })
+    }
+
+    pub fn is_json(self) -> bool {
+        matches!(self.format, Format::Json)
+    }
+}
+
+pub fn print(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
     }
 }
 

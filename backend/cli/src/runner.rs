@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use inferwatch_http::{Url, parse_base_url};
 use inferwatch_runner::{ExecutorKind, Gpus, Marks, RunnerOptions, Vendor};
 use tokio::signal::unix::{SignalKind, signal};
@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> Result<()> {
         Ok((name.clone(), value))
     };
     let options = RunnerOptions {
-        gpus: gpus(&args),
+        gpus: gpus(&args)?,
         secrets: args.allow_secret.iter().map(secret).collect::<Result<_>>()?,
         server: args.server,
         token: args.token.trim().to_owned(),
@@ -87,15 +87,16 @@ pub async fn guard(GuardArgs { executor, instance, session }: GuardArgs) -> Resu
         .map_err(|error| anyhow!(error))
 }
 
-fn gpus(args: &Args) -> Gpus {
+fn gpus(args: &Args) -> Result<Gpus> {
     let found = Gpus::detect();
     let vendor = args.gpu_vendor.unwrap_or(found.vendor);
-    match args.gpus.map(usize::from) {
+    Ok(match args.gpus.map(usize::from) {
         Some(count) if count <= found.ids.len() => Gpus { vendor, ids: found.ids[..count].to_vec() },
-        Some(count) => Gpus::first(vendor, count),
+        Some(count) if found.ids.is_empty() => Gpus::first(vendor, count),
+        Some(count) => bail!("--gpus {count}: only {} are visible", found.ids.len()),
         None if args.gpu_ids.is_empty() => Gpus { vendor, ..found },
         None => Gpus { vendor, ids: args.gpu_ids.clone() },
-    }
+    })
 }
 
 /// Cancelled by SIGINT or SIGTERM.

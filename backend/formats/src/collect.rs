@@ -81,19 +81,6 @@ fn merge<K: Eq + Hash, T>(
 }
 
 fn fill(kept: &mut RunFacts, new: &RunFacts) -> bool {
-    let (old, new) = (kept.clone(), new.clone());
-    *kept = RunFacts {
-        run: old.run,
-        date: old.date.or(new.date),
-        name: old.name.or(new.name),
-        url: old.url.or(new.url),
-        branch: old.branch.or(new.branch),
-        sha: old.sha.or(new.sha),
-        conclusion: old.conclusion.or(new.conclusion),
-        created_at: old.created_at.or(new.created_at),
-        started_at: old.started_at.or(new.started_at),
-        append_only: old.append_only || new.append_only,
-        published: old.published.or(new.published),
-    };
+    kept.fill_from(new.clone());
     true
 }

@@ -56,7 +56,7 @@ pub struct Reply {
 
 #[derive(Default)]
 struct Seen {
-    events: u32,
+    last_event: Option<f64>,
     texts: Vec<f64>,
     /// The first completion chunk, for a reply whose tokens all print as nothing.
     first_blank: Option<f64>,
@@ -105,6 +105,11 @@ impl Reply {
         Ok(())
     }
 
+    /// When the last event came, or 0 before the first.
+    pub fn last_event(&self) -> f64 {
+        self.seen.last_event.unwrap_or_default()
+    }
+
     /// Whether `[DONE]` has come.
     pub fn is_done(&self) -> bool {
         self.seen.done
@@ -114,8 +119,8 @@ impl Reply {
         // The last line need not end, but one that was cut off is no event.
         self.feed(b"\n", at)
             .map_err(|failure| if matches!(failure, Failure::Malformed(_)) { Failure::Truncated } else { failure })?;
-        let Seen { events, texts, first_blank, finished, done, usage } = self.seen;
-        if events == 0 {
+        let Seen { last_event, texts, first_blank, finished, done, usage } = self.seen;
+        if last_event.is_none() {
             return Err(Failure::Malformed("it has no event".into()));
         }
         if finished.is_none() && !done {
@@ -138,7 +143,7 @@ impl Reply {
 
 impl Seen {
     fn take(&mut self, field: Field<'_>, at: f64) -> Result<(), Failure> {
-        self.events += 1;
+        self.last_event = Some(at);
         let data = match field {
             Field::Error(text) => return Err(Failure::Engine(excerpt(text))),
             Field::Data(b"[DONE]") => {

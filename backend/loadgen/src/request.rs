@@ -49,6 +49,10 @@ impl Sender {
         }
         let mut reply = Reply::default();
         while let Some(bytes) = response.chunk().await.map_err(|error| self.failure(&error))? {
+            // Pings keep a connection from timing out, but are no progress.
+            if sent.elapsed().as_secs_f64() - reply.last_event() > self.stall_timeout.as_secs_f64() {
+                return Err(Failure::Stalled(self.stall_timeout));
+            }
             reply.feed(&bytes, sent.elapsed().as_secs_f64())?;
             if reply.is_done() {
                 let _ = tokio::time::timeout(LINGER, response.bytes()).await;

@@ -47,14 +47,21 @@ impl Log {
     /// Copies a child's output until it closes.
     pub async fn copy(self, output: impl AsyncRead + Unpin) {
         let (mut output, mut bytes) = (BufReader::new(output), Vec::new());
-        while (&mut output).take(MAX_LINE).read_until(b'\n', &mut bytes).await.is_ok_and(|read| read > 0) {
-            let line = self.redact(String::from_utf8_lossy(&bytes).trim_end_matches('\n')) + "\n";
+        let longest_secret = self.buffer().secrets.first().map_or(0, String::len);
+        loop {
+            let read = (&mut output).take(MAX_LINE).read_until(b'\n', &mut bytes).await.unwrap_or(0);
+            if bytes.is_empty() {
+                return;
+            }
+            let mut line = self.redact(String::from_utf8_lossy(&bytes).trim_end_matches('\n'));
+            // Where an endless line is cut, its end may be the start of a secret, so that goes with the next piece.
+            let held_back = if read as u64 == MAX_LINE && !bytes.ends_with(b"\n") { longest_secret } else { 0 };
+            bytes = line.split_off(line.floor_char_boundary(line.len().saturating_sub(held_back))).into_bytes();
             let mut buffer = self.buffer();
             if !line.trim().is_empty() {
                 buffer.last_output = line.trim().chars().take(300).collect();
             }
-            buffer.push(line);
-            bytes.clear();
+            buffer.push(line + "\n");
         }
     }
 
@@ -127,6 +134,13 @@ mod tests {
         let log = Log::new(["hf_abc".to_owned(), String::new()]);
         log.clone().copy(&b"token=hf_abc\n\xff end"[..]).await;
         assert_eq!(sent(&log), "token=[secret]\n\u{fffd} end\n");
+    }
+
+    #[tokio::test]
+    async fn a_secret_is_hidden_where_a_long_line_is_cut() {
+        let log = Log::new(["hf_abc".to_owned()]);
+        log.clone().copy(format!("{}hf_abc", ".".repeat(MAX_LINE as usize - 3)).as_bytes()).await;
+        assert!(sent(&log).ends_with(".[secret]\n"));
     }
 
     #[tokio::test]

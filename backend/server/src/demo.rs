@@ -1,12 +1,12 @@
 //! The demo: five real image upgrades, in figures published by SemiAnalysis's InferenceX.
 
-use chrono::NaiveTime;
 use inferwatch_domain::{
     api::results::UnofficialRuns,
     candidate::Event,
     family::parse_families,
-    ids::{RunId, RunNumber},
+    ids::RunNumber,
     image::ImageRef,
+    import::{EvalRecord, PointRecord, RunFacts, RunKey},
 };
 use serde::Deserialize;
 
@@ -14,7 +14,7 @@ use crate::{
     Error, Result,
     conductor::{self, publish},
     families,
-    store::{Conclusion, NewCandidateRow, NewRun, RevisionSource, RunKind, Store, StoredFamily, Tx},
+    store::{NewCandidateRow, NewRun, RevisionSource, Run, RunKind, Store, StoredFamily, Tx, Writer},
 };
 
 /// One upgrade. Each run is in the shape of `/api/unofficial-run`.
@@ -29,7 +29,7 @@ struct Campaign {
 }
 
 const FAMILIES: &str = include_str!("../../../static/demo/families.yaml");
-pub const CAMPAIGNS: &str = include_str!("../../../static/demo/campaigns.json");
+const CAMPAIGNS: &str = include_str!("../../../static/demo/campaigns.json");
 
 /// Fills an empty store.
 pub async fn seed(store: &Store) -> Result<()> {
@@ -39,8 +39,8 @@ pub async fn seed(store: &Store) -> Result<()> {
     families::load(&tx, &parse_families(FAMILIES)?, RevisionSource::File).await?;
     for Campaign { family, baseline, .. } in &campaigns {
         let family = tx.family_named(family).await?;
-        let run = tx.run(insert(&tx, &family, baseline, "Baseline").await?).await?;
-        publish::as_baseline(&tx, &family, run.id, &family.spec.image, run.created_at).await?;
+        let run = insert(&tx, &family, baseline, "Baseline").await?;
+        publish::as_baseline(&tx, &family, run.id, &family.spec.image, run.created_at()).await?;
     }
     for Campaign { family, baseline: _, smoke, sweep, image } in campaigns {
         let family = tx.family_named(&family).await?;
@@ -48,27 +48,33 @@ pub async fn seed(store: &Store) -> Result<()> {
             insert(&tx, &family, &smoke, "Smoke run").await?;
         }
         if let Some((sweep, image)) = sweep.zip(image) {
-            let run = tx.run(insert(&tx, &family, &sweep, "Full sweep").await?).await?.number;
+            let run = insert(&tx, &family, &sweep, "Full sweep").await?.number;
             open(&tx, &family, image, run).await?;
         }
     }
     tx.commit().await
 }
 
-async fn insert(tx: &Tx, family: &StoredFamily, run: &UnofficialRuns, name: &str) -> Result<RunId> {
-    let (info, date) = (run.run_infos.first(), run.benchmarks.first().map(|row| row.date).unwrap_or_default());
-    let new = NewRun {
-        number: info.map(|info| info.id),
-        kind: RunKind::Imported,
-        name: format!("{name} of {}", family.key),
-        family: Some((family.id, family.revision)),
-        url: info.and_then(|info| info.url.clone()),
-        created_at: date.and_time(NaiveTime::MIN).and_utc(),
-    };
-    let id = tx.insert_run(new).await?;
-    tx.insert_results(id, date, run.results()).await?;
-    tx.conclude_run(id, Conclusion::Success).await?;
-    Ok(id)
+async fn insert(tx: &Tx, family: &StoredFamily, source: &UnofficialRuns, name: &str) -> Result<Run> {
+    let (info, date) = (source.run_infos.first(), source.benchmarks.first().map(|row| row.date).unwrap_or_default());
+    let name = format!("{name} of {}", family.key);
+    let key = info.map_or(RunKey::Unnumbered { key: format!("demo: {name}") }, |info| RunKey::Numbered {
+        number: info.id,
+        attempt: None,
+    });
+    let url = info.and_then(|info| info.url.clone());
+    let facts = RunFacts { name: Some(name), date: Some(date), url, ..RunFacts::of(key.clone()) };
+    let run =
+        tx.insert_run(NewRun { kind: RunKind::Imported, family: Some((family.id, family.revision)), facts }).await?;
+    let (results, mut writer) = (source.results(), Writer::new(tx));
+    for point in results.points {
+        writer.point(run.id, date, PointRecord::new(key.clone(), point)).await?;
+    }
+    for eval in results.evals {
+        writer.eval(run.id, date, EvalRecord { run: key.clone(), date: None, id: None, config_id: None, eval }).await?;
+    }
+    writer.flush().await?;
+    Ok(run)
 }
 
 /// The verdict is not part of the figures: the conductor reaches it as it would for any candidate.

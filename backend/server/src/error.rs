@@ -21,7 +21,7 @@ pub enum Error {
     #[error("{0}")]
     Conflict(String),
     #[error("the request body is larger than {0} bytes")]
-    TooLarge(usize),
+    TooLarge(u64),
     #[error("Unknown model")]
     UnknownModel { allowed: Vec<String> },
     #[error("Run {run} {}", .problem.message())]
@@ -32,6 +32,17 @@ pub enum Error {
     Refused(#[from] Refusal),
     #[error(transparent)]
     Registry(#[from] RegistryError),
+    #[error(transparent)]
+    Format(#[from] inferwatch_formats::FormatError),
+    /// The server being mirrored did not answer.
+    #[error("{0}")]
+    Source(String),
+    /// It answered, but not as that route should.
+    #[error("{0}")]
+    NoSuchAnswer(String),
+    /// One failure, for all the requests that waited on it.
+    #[error(transparent)]
+    Shared(std::sync::Arc<Self>),
     #[error("database: {0}")]
     Database(#[from] sea_orm::DbErr),
     #[error("a stored value cannot be read: {0}")]
@@ -71,7 +82,10 @@ impl Error {
 impl ResponseError for Error {
     fn status_code(&self) -> StatusCode {
         match self {
+            Self::Shared(error) => error.status_code(),
+            Self::Format(error) if error.is_too_large() => StatusCode::PAYLOAD_TOO_LARGE,
             Self::BadRequest(_)
+            | Self::Format(_)
             | Self::UnknownModel { .. }
             | Self::Family(_)
             | Self::Refused(Refusal::NeedsReason(_))
@@ -81,12 +95,15 @@ impl ResponseError for Error {
             Self::NotFound(_) | Self::UnofficialRun { .. } => StatusCode::NOT_FOUND,
             Self::Conflict(_) | Self::Refused(_) => StatusCode::CONFLICT,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::Registry(_) => StatusCode::BAD_GATEWAY,
+            Self::Registry(_) | Self::Source(_) | Self::NoSuchAnswer(_) => StatusCode::BAD_GATEWAY,
             Self::Database(_) | Self::Corrupt(_) | Self::System { .. } => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
 
     fn error_response(&self) -> HttpResponse {
+        if let Self::Shared(error) = self {
+            return error.error_response();
+        }
         let (status, error) = (self.status_code(), self.to_string());
         let mut response = HttpResponse::build(status);
         if status == StatusCode::UNAUTHORIZED {

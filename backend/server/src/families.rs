@@ -2,12 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use inferwatch_domain::{api::families::FamiliesLoaded, family::Family};
+use inferwatch_domain::{
+    api::families::FamiliesLoaded,
+    candidate::Event,
+    family::Family,
+    image::{ImageRef, ListedTag},
+};
 
 use crate::{
     Result,
-    conductor::baseline,
-    store::{RevisionSource, Tx},
+    conductor::{self, baseline},
+    store::{RevisionSource, StoredFamily, Tx},
 };
 
 /// Adds and changes families, and deletes none.
@@ -30,7 +35,7 @@ pub async fn load(tx: &Tx, entries: &BTreeMap<String, Family>, source: RevisionS
                 if spec == family.spec {
                     (family.id, &mut loaded.unchanged)
                 } else {
-                    baseline::abandon(tx, family).await?;
+                    stop_what_is_outdated(tx, family, &spec).await?;
                     tx.revise_family(family.id, &spec, source).await?;
                     (family.id, &mut loaded.changed)
                 }
@@ -43,6 +48,32 @@ pub async fn load(tx: &Tx, entries: &BTreeMap<String, Family>, source: RevisionS
         warn_of_what_will_not_run(key, entry);
     }
     Ok(loaded)
+}
+
+async fn stop_what_is_outdated(tx: &Tx, family: &StoredFamily, edited: &Family) -> Result<()> {
+    let work = |spec: &Family| (spec.jobs(&family.key, &spec.image), spec.runner.clone());
+    if work(&family.spec) != work(edited) {
+        baseline::abandon(tx, family).await?;
+    }
+    // A candidate that was proposed for the old image must not take the family back from the new one.
+    let is_ahead = |image: &ImageRef| {
+        let listed = [ListedTag { name: image.short().to_owned(), pushed_at: None, digest: None }];
+        image.repository() == edited.image.repository()
+            && edited.watch.rule().next(edited.image.short(), &listed).is_some()
+    };
+    let mut passed = tx.candidates_of(family.id).await?;
+    passed.retain(|candidate| {
+        let is_waiting = candidate.opened_by.is_none() && candidate.machine.is_replaceable();
+        is_waiting
+            && edited.image != family.spec.image
+            && !is_ahead(&candidate.image)
+            && !candidate.image.is_same_image(&edited.image)
+    });
+    let event = Event::Aborted {
+        by: "an edit".to_owned(),
+        reason: Some(format!("the family's image is now {}", edited.image)),
+    };
+    conductor::offer(tx, passed.iter().map(|candidate| (candidate.id, event.clone())).collect()).await
 }
 
 fn warn_of_what_will_not_run(key: &str, family: &Family) {

@@ -4,13 +4,18 @@ mod api;
 mod auth;
 mod clock;
 mod conductor;
+mod cron;
+mod curves;
 mod demo;
 mod error;
 mod families;
+mod import;
+mod mirror;
 mod queue;
 mod serve;
 mod store;
 mod views;
+mod vocabulary;
 mod watch;
 
 #[cfg(test)]
@@ -18,7 +23,11 @@ mod testing;
 
 pub use auth::{tokens, users};
 pub use clock::Clock;
+pub use cron::{Cron, Schedule};
 pub use error::{Error, Result};
-pub use serve::{Schedule, ServeOptions, serve};
+pub use import::{ImportSettings, Publishing, dry_run, export_all, import};
+pub use mirror::{Mirrored, mirror};
+pub use serve::{ServeOptions, serve};
 pub use store::{Location, Store};
+pub use views::{compare_sides, run_side};
 pub use watch::{Credential, RegistrySettings};

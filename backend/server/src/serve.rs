@@ -4,21 +4,21 @@ use std::{collections::BTreeMap, net::TcpListener, sync::Arc};
 
 use actix_web::{
     App, HttpServer,
-    middleware::{Compress, DefaultHeaders},
+    middleware::{Compress, from_fn},
     web,
 };
 use inferwatch_domain::{api::Demo, family::Family};
 use tokio::sync::Mutex;
-use tokio_cron_scheduler::{Job, JobScheduler};
 
 use crate::{
     Error, Result,
-    api::{self, Context},
+    api::{self, Cache, Context},
     auth::Sessions,
+    cron::{Cron, Schedule},
     demo, families,
     queue::Reaper,
     store::{RevisionSource, Store},
-    watch::{Registries, RegistrySettings, Scan, Watcher},
+    watch::{Registries, RegistrySettings, Releases, Scan, Watcher},
 };
 
 pub struct ServeOptions {
@@ -28,21 +28,6 @@ pub struct ServeOptions {
     pub registries: RegistrySettings,
     /// Fills the store, which must be empty, with the demo.
     pub demo: Option<Demo>,
-}
-
-/// A cron expression of six fields, seconds first, in UTC.
-#[derive(Clone, Debug)]
-pub struct Schedule(String);
-
-impl std::str::FromStr for Schedule {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let is_valid = text.split_whitespace().count() == 6 && Job::new(text, |_, _| {}).is_ok();
-        is_valid
-            .then(|| Self(text.to_owned()))
-            .ok_or("expected a cron expression of six fields, seconds first, such as \"0 */15 * * * *\"")
-    }
 }
 
 /// Serves until SIGINT or SIGTERM.
@@ -62,16 +47,24 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
     let registries = Registries::new(registries);
     let watcher = Arc::new(Watcher::new(store.clone(), registries));
     tokio::spawn(watcher.clone().scan_and_log(Scan::BaselinesOnly));
-    let mut scheduler =
-        schedule(&store, &watcher, &scan_cron).await.map_err(Error::system("cannot start the cron jobs"))?;
+    let (scanning, ticking, reaper) = (watcher.clone(), store.clone(), Arc::<Mutex<Reaper>>::default());
+    let mut cron = Cron::start().await?;
+    cron.add(&scan_cron, move || scanning.clone().scan_and_log(Scan::Scheduled)).await?;
+    cron.add(&Schedule::every_second(), move || tick(ticking.clone(), reaper.clone())).await?;
 
-    let context =
-        web::Data::new(Context { sessions: Sessions::load(&store).await?, store: store.clone(), watcher, demo });
+    let context = web::Data::new(Context {
+        sessions: Sessions::load(&store).await?,
+        store: store.clone(),
+        releases: Releases::new(watcher.clone()),
+        cache: Cache::default(),
+        watcher,
+        demo,
+    });
     let app = move || {
         App::new()
             .app_data(context.clone())
             .wrap(Compress::default())
-            .wrap(DefaultHeaders::new().add(("X-Content-Type-Options", "nosniff")))
+            .wrap(from_fn(api::cors::headers))
             .configure(api::routes)
     };
     // A runner that hangs up during its long poll must not be leased a job.
@@ -82,23 +75,7 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
         .run()
         .await
         .map_err(Error::system("cannot serve"))?;
-    scheduler.shutdown().await.map_err(Error::system("cannot stop the cron jobs"))
-}
-
-async fn schedule(
-    store: &Store,
-    watcher: &Arc<Watcher>,
-    scan_cron: &Schedule,
-) -> Result<JobScheduler, tokio_cron_scheduler::JobSchedulerError> {
-    let scheduler = JobScheduler::new().await?;
-    let watcher = watcher.clone();
-    scheduler
-        .add(Job::new_async(scan_cron.0.as_str(), move |_, _| Box::pin(watcher.clone().scan_and_log(Scan::Scheduled)))?)
-        .await?;
-    let (store, reaper) = (store.clone(), Arc::<Mutex<Reaper>>::default());
-    scheduler.add(Job::new_async("* * * * * *", move |_, _| Box::pin(tick(store.clone(), reaper.clone())))?).await?;
-    scheduler.start().await?;
-    Ok(scheduler)
+    cron.stop().await
 }
 
 async fn tick(store: Store, reaper: Arc<Mutex<Reaper>>) {

@@ -150,9 +150,10 @@ impl World {
         let family = self.family(key).await;
         let in_use = family.baseline.as_ref().map_or(pinned("v1"), |baseline| baseline.image.clone());
         let tx = self.store.write().await.unwrap();
-        let id = opening::propose(&tx, &family, &in_use, NewCandidateRow { image, pushed_at: None, opened_by: None })
-            .await
-            .unwrap();
+        let id =
+            opening::propose(&tx, &family, Some(&in_use), NewCandidateRow { image, pushed_at: None, opened_by: None })
+                .await
+                .unwrap();
         tx.commit().await.unwrap();
         id
     }
@@ -176,7 +177,9 @@ impl World {
 
     /// The published points, each as `TP CONC TAG`.
     pub async fn published(&self, filter: CurveFilter) -> Vec<String> {
-        let curves = self.store.read().await.unwrap().heads_of_models(&["m".into()], filter).await.unwrap();
+        let tx = self.store.read().await.unwrap();
+        let scopes = Vec::from_iter(tx.scopes(None).await.unwrap().into_iter().map(|(id, _)| id));
+        let curves = crate::curves::latest(&tx, &scopes, filter).await.unwrap();
         let tag = |image: Option<String>| image.unwrap().parse::<ImageRef>().unwrap().short().to_owned();
         views::curve_rows(curves)
             .into_iter()

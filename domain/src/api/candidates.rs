@@ -9,11 +9,13 @@ use crate::{
     image::ImageRef,
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct CandidateSummary {
     pub id: CandidateId,
     pub family: String,
+    #[schema(value_type = String)]
     pub old_image: ImageRef,
+    #[schema(value_type = String)]
     pub new_image: ImageRef,
     pub state: State,
     /// The state that it will end in once its jobs have stopped.
@@ -27,7 +29,7 @@ pub struct CandidateSummary {
     pub updated_at: DateTime<Utc>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct CandidateDetail {
     #[serde(flatten)]
     pub summary: CandidateSummary,
@@ -38,6 +40,7 @@ pub struct CandidateDetail {
     /// What holds it up, if anything does.
     pub waiting: Option<String>,
     /// Of the results so far; final once it has a verdict.
+    #[schema(value_type = Option<Object>)]
     pub comparison: Option<Comparison>,
     /// Stands for the image, results and baseline shown. An approval that sends it applies to those or is refused.
     pub evidence: String,
@@ -47,24 +50,26 @@ pub struct CandidateDetail {
     pub events: Vec<TimelineEntry>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct TimelineEntry {
     pub at: DateTime<Utc>,
+    #[schema(value_type = Object)]
     pub event: Event,
     /// The state that the event led to.
     pub state: State,
     pub message: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewCandidate {
     pub family: String,
+    #[schema(value_type = String)]
     pub image: ImageRef,
 }
 
 /// What an admin can do to a candidate: the last part of the route.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Action {
@@ -74,7 +79,7 @@ pub enum Action {
     Abort,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Decision {
     pub reason: Option<String>,
@@ -82,13 +87,13 @@ pub struct Decision {
 }
 
 /// What one scan of the registries did.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ScanReport {
     pub opened: Vec<CandidateId>,
     pub errors: Vec<ScanError>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ScanError {
     pub family: String,
     pub error: String,

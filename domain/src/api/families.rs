@@ -7,9 +7,10 @@ use crate::{
     image::ImageRef,
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct FamilyInfo {
     pub key: String,
+    #[schema(value_type = String)]
     pub image: ImageRef,
     /// Counts from 1, and rises with each edit and approval.
     pub revision: u32,
@@ -18,11 +19,12 @@ pub struct FamilyInfo {
     /// When its registry was last polled, and what went wrong if anything did.
     pub scanned_at: Option<DateTime<Utc>>,
     pub scan_error: Option<String>,
+    #[schema(value_type = Object)]
     pub spec: Family,
 }
 
 /// Where a family stands with its baseline.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case", tag = "kind")]
 pub enum FamilyStatus {
     Published {
@@ -46,15 +48,16 @@ pub enum FamilyStatus {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct BaselineInfo {
     pub family: String,
     pub run_id: RunNumber,
+    #[schema(value_type = String)]
     pub image: ImageRef,
     pub published_at: DateTime<Utc>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ChangelogEntry {
     pub at: DateTime<Utc>,
     pub run_id: RunNumber,
@@ -63,8 +66,15 @@ pub struct ChangelogEntry {
     pub candidate: Option<CandidateId>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BaselineChoice {
+    /// A published run to take as the baseline. Without it, a failed first baseline is measured again.
+    pub run: Option<RunNumber>,
+}
+
 /// What loading a family file did, by key.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct FamiliesLoaded {
     pub added: Vec<String>,
     pub changed: Vec<String>,

@@ -2,7 +2,9 @@
 
 pub mod auth;
 pub mod candidates;
+pub mod catalogue;
 pub mod families;
+pub mod imports;
 pub mod results;
 pub mod runners;
 pub mod runs;
@@ -10,19 +12,19 @@ pub mod runs;
 use serde::{Deserialize, Serialize};
 
 /// The body of every error.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ErrorBody {
     pub error: String,
 }
 
 /// `GET /api/v1/instance`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Instance {
     pub version: String,
     pub demo: Option<Demo>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Demo {
     /// The admin's password, unless the operator chose it.
     pub password: Option<String>,

@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ids::RunNumber,
-    point::{BenchmarkType, Config, Eval, Metrics, Offload, Point, Provenance, Results, System, Workload},
+    import::PowerDetails,
+    point::{BenchmarkType, Config, Eval, Metrics, Offload, Point, Provenance, Results, System, Workload, keys},
 };
 
 /// InferenceX sends stored ids as strings, and the placeholder ids of unofficial rows as numbers.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(untagged)]
 pub enum RowId {
     Stored(String),
@@ -17,7 +18,7 @@ pub enum RowId {
 }
 
 /// A row of `/api/v1/benchmarks`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct BenchmarkRow {
     pub id: Option<RowId>,
     #[serde(flatten)]
@@ -34,21 +35,26 @@ pub struct BenchmarkRow {
     pub metrics: Metrics,
     pub date: NaiveDate,
     pub run_url: Option<String>,
-    /// The head of the curve that the row is on; absent from unofficial rows.
+    /// Absent from the calculator's view.
     #[serde(flatten)]
-    pub curve: Option<CurveHead>,
-    /// Ours: the run that measured the row.
+    #[schema(value_type = PowerDetails)]
+    pub power: Option<PowerDetails>,
+    /// The `curve_` fields name the head of the curve that the row is on.
+    pub curve_date: Option<NaiveDate>,
+    pub curve_workflow_run_id: Option<String>,
+    pub curve_run_started_at: Option<String>,
+    /// This and `run_started_at` are on agentic rows only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workflow_run_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub run_started_at: Option<Option<String>>,
+    /// Ours: the run that measured the row, where no `run_url` says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run_id: Option<RunNumber>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CurveHead {
-    pub curve_date: NaiveDate,
-    pub curve_workflow_run_id: String,
-    pub curve_run_started_at: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct EvaluationRow {
     pub id: Option<RowId>,
     pub config_id: Option<i64>,
@@ -59,10 +65,15 @@ pub struct EvaluationRow {
     pub metrics: Metrics,
     pub date: NaiveDate,
     pub run_url: Option<String>,
+    /// When its run was created.
+    pub timestamp: Option<String>,
+    /// These two are borrowed from a point of the same run and config.
+    pub spec_algorithm: Option<String>,
+    pub spec_draft_model: Option<String>,
 }
 
 /// A row of `/api/v1/availability`, whose fields are in the order that it is sorted by.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct AvailabilityRow {
     pub date: NaiveDate,
     pub model: String,
@@ -77,7 +88,7 @@ pub struct AvailabilityRow {
 }
 
 /// `/api/unofficial-run`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct UnofficialRuns {
     pub run_infos: Vec<RunInfo>,
@@ -85,7 +96,7 @@ pub struct UnofficialRuns {
     pub evaluations: Vec<EvaluationRow>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunInfo {
     pub id: RunNumber,
@@ -118,9 +129,19 @@ impl BenchmarkRow {
             metrics,
             date,
             run_url: None,
-            curve: None,
+            power: Some(PowerDetails::default()),
+            curve_date: None,
+            curve_workflow_run_id: None,
+            curve_run_started_at: None,
+            workflow_run_id: None,
+            run_started_at: None,
             run_id: None,
         }
+    }
+
+    /// The run that measured it.
+    pub fn run(&self) -> Option<RunNumber> {
+        self.run_id.or_else(|| run_in(self.run_url.as_ref()?))
     }
 
     pub fn workload(&self) -> Option<Workload> {
@@ -143,6 +164,40 @@ impl BenchmarkRow {
                 ..Provenance::default()
             },
         })
+    }
+}
+
+fn run_in(url: &str) -> Option<RunNumber> {
+    url.split_once("/runs/")?.1.split('/').next()?.parse().ok().map(RunNumber)
+}
+
+impl EvaluationRow {
+    pub fn run(&self) -> Option<RunNumber> {
+        run_in(self.run_url.as_ref()?)
+    }
+
+    /// Its headline metric, and the score from 0 to 1.
+    pub fn score(&self) -> Option<(&'static str, f64)> {
+        keys::SCORES.into_iter().find_map(|metric| Some((metric, self.metrics.number(metric)?)))
+    }
+
+    pub fn new(eval: Eval, date: NaiveDate) -> Self {
+        let Eval { config, task, conc, lengths: _, metrics, samples: _ } = eval;
+        let [spec_algorithm, spec_draft_model] =
+            ["spec_algorithm", "spec_draft_model"].map(|key| metrics.text(key).map(str::to_owned));
+        Self {
+            id: None,
+            config_id: None,
+            config,
+            task,
+            conc,
+            metrics,
+            date,
+            run_url: None,
+            timestamp: None,
+            spec_algorithm,
+            spec_draft_model,
+        }
     }
 }
 

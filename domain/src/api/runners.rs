@@ -23,7 +23,7 @@ pub const MAX_LOG_CHUNKS: u32 = 100_000;
 pub const MAX_LOG: usize = 16 * 1024 * 1024;
 
 /// A runner introduces itself each time that it asks for work.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct LeaseRequest {
     pub name: String,
     pub pool: String,
@@ -37,15 +37,16 @@ pub struct LeaseRequest {
     pub holding: Vec<JobId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Lease {
     pub job: JobId,
     /// Proves that a heartbeat or result comes from the job's current holder.
     pub key: String,
+    #[schema(value_type = Object)]
     pub spec: JobSpec,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Heartbeat {
     pub key: String,
     pub progress: String,
@@ -53,31 +54,33 @@ pub struct Heartbeat {
 }
 
 /// Numbered from 0 under each lease, so that sending one twice stores it once.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct LogChunk {
     pub index: u32,
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct HeartbeatReply {
     pub cancel: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct JobResult {
     pub key: String,
     #[serde(flatten)]
+    #[schema(value_type = Object)]
     pub outcome: Outcome,
 }
 
 /// The images that families and open candidates use, which runners must not prune.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ImagesInUse {
+    #[schema(value_type = Vec<String>)]
     pub images: Vec<ImageRef>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct RunnerInfo {
     pub name: String,
     pub pool: String,
@@ -88,8 +91,9 @@ pub struct RunnerInfo {
     pub seen_at: DateTime<Utc>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum RunnerState {
     Idle,
     Busy,

@@ -6,7 +6,7 @@ use crate::{
     job::{JobState, Stage},
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct RunSummary {
     pub id: RunNumber,
     pub attempt: u32,
@@ -18,16 +18,18 @@ pub struct RunSummary {
     pub created_at: DateTime<Utc>,
     /// `None` for an unofficial run.
     pub published_at: Option<DateTime<Utc>>,
+    /// Rises whenever the run or its publication changes.
+    pub version: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct RunDetail {
     #[serde(flatten)]
     pub summary: RunSummary,
     pub jobs: Vec<JobInfo>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct JobInfo {
     pub id: JobId,
     pub label: String,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Direction, Limits, Note, Paired, counterpart, note, points::medians};
-use crate::point::{Eval, EvalKey, Metrics};
+use crate::point::{Eval, EvalKey, Metrics, keys::SCORES};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EvalDelta {
@@ -34,7 +34,6 @@ pub struct EvalDelta {
     pub notes: Vec<Note>,
 }
 
-const SCORES: [&str; 3] = ["em_strict", "score", "em_flexible"];
 /// Two-sided 99%.
 const Z: f64 = 2.5758;
 

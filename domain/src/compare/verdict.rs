@@ -8,7 +8,9 @@ use super::{Direction, EvalDelta, Finding, Limits, Measure, Note, PointDelta, Wh
 use crate::{format::Lang, stats::Sample};
 
 /// Ordered from the least to the most welcome.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, utoipa::ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Verdict {

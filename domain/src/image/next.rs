@@ -123,7 +123,8 @@ impl TagRule<'_> {
         };
         by_name.filter(|order| order.is_ne()).or_else(by_time).or(by_name).or_else(|| {
             let both_match = self.pattern.is_some_and(|own| own.whole.is_match(&a.name) && own.whole.is_match(&b.name));
-            both_match.then(|| numbers_in(&a.name).cmp(&numbers_in(&b.name)))
+            let has_commit = [a, b].iter().any(|tag| TagShape::of(&tag.name).build == Some(Build::Commit));
+            (both_match && !has_commit).then(|| numbers_in(&a.name).cmp(&numbers_in(&b.name)))
         })
     }
 }

@@ -52,6 +52,16 @@ fn commit_nightlies_are_ordered_by_push_time_or_not_at_all() {
 }
 
 #[test]
+fn a_commit_is_never_read_as_a_number() {
+    let pattern = "nightly-[0-9a-f]+".parse().unwrap();
+    assert_eq!(next(DEFAULT, "v0.5.16", &names("4815162")), None);
+    assert_eq!(
+        next(TagRule { pattern: Some(&pattern), ..DEFAULT }, "nightly-3f2a1bc", &names("nightly-98765ab")),
+        None
+    );
+}
+
+#[test]
 fn build_numbers_are_compared_as_numbers() {
     let listed = names("server-b9222 server-b10001 server-cuda-b10002 server");
     assert_eq!(next(DEFAULT, "server-b6191", &listed).unwrap(), "server-b10001");

@@ -88,8 +88,8 @@ impl TagShape {
         let words = tag.replace("nightly_", "nightly-");
         let is_nightly = words.split('-').any(|word| word == "nightly");
         for (place, word) in words.split('-').enumerate().filter(|(_, word)| !CHANNEL_WORDS.contains(word)) {
-            // The `v4` of `deepseek-v4` is part of a name.
-            let may_be_version = version.is_none() && (place == 0 || word.contains('.'));
+            // The `v4` of `deepseek-v4` is part of a name, and some commits are all digits.
+            let may_be_version = version.is_none() && (word.contains('.') || (place == 0 && !is_commit(word)));
             if let Some(day) = day_of(word).filter(|_| date.is_none()) {
                 date = Some(day);
             } else if is_commit(word) && (is_nightly || date.is_some()) {

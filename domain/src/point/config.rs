@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::System;
 
 /// A deployment as InferenceX's API spells it. One deployment has several spellings: compare [`super::Topology`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Config {
     pub hardware: String,
     pub framework: String,

@@ -3,11 +3,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 /// An open map of figures under InferenceX's names. Latencies are seconds. No number in it is infinite or NaN.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(transparent)]
 pub struct Metrics(BTreeMap<String, MetricValue>);
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, utoipa::ToSchema)]
 #[serde(untagged)]
 pub enum MetricValue {
     Number(f64),
@@ -32,6 +32,8 @@ pub mod keys {
     pub const INPUT_TPS: &str = "input_tput_tps";
     pub const OUTPUT_TPS: &str = "output_tput_tps";
     pub const REQUESTS_COMPLETED: &str = "total_requests_completed";
+    /// An eval's headline score is the first of these that it has.
+    pub const SCORES: [&str; 3] = ["em_strict", "score", "em_flexible"];
     pub const REQUEST_ERRORS: &str = "request_errors";
 }
 
@@ -50,6 +52,10 @@ impl Metrics {
             MetricValue::Number(number) => Some(*number),
             MetricValue::Text(_) => None,
         }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &MetricValue)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value))
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = (&str, f64)> {

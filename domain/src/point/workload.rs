@@ -30,6 +30,7 @@ pub enum Workload {
     Deserialize,
     strum::Display,
     strum::EnumString,
+    utoipa::ToSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -40,7 +41,9 @@ pub enum BenchmarkType {
 }
 
 /// Whether the KV cache spills out of GPU memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Offload {
     #[default]
@@ -62,6 +65,17 @@ impl Workload {
         match self {
             Self::Fixed { isl, osl } => (BenchmarkType::SingleTurn, Some(isl), Some(osl)),
             Self::Agentic => (BenchmarkType::AgenticTraces, None, None),
+        }
+    }
+
+    /// Reads what [`Self::sequence`] writes.
+    pub fn from_sequence(name: &str) -> Option<Self> {
+        let length = |text: &str| {
+            text.strip_suffix('k').map_or(text.parse().ok(), |kilo| kilo.parse::<u32>().ok()?.checked_mul(1024))
+        };
+        match name.split_once('/') {
+            Some((isl, osl)) => Some(Self::Fixed { isl: length(isl)?, osl: length(osl)? }),
+            None => (name == Self::Agentic.sequence()).then_some(Self::Agentic),
         }
     }
 

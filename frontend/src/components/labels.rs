@@ -1,7 +1,12 @@
 //! Small things that several pages show the same way.
 
 use chrono::{DateTime, Utc};
-use inferwatch_domain::{candidate::State, compare::Verdict, ids::JobId, image::ImageRef};
+use inferwatch_domain::{
+    candidate::State,
+    compare::Verdict,
+    ids::{JobId, RunNumber},
+    image::ImageRef,
+};
 use leptos::prelude::*;
 
 #[component]
@@ -33,6 +38,13 @@ pub fn Time(at: DateTime<Utc>) -> impl IntoView {
     let exact = at.to_rfc3339();
     let shown = format!("{} UTC", exact.get(..16).unwrap_or_default().replace('T', " "));
     view! { <time datetime=exact>{shown}</time> }
+}
+
+/// To where the run was made, if that is a web address, and else to our own page of it.
+#[component]
+pub fn RunLink(run: Option<RunNumber>, url: Option<String>) -> impl IntoView {
+    let elsewhere = url.filter(|url| url.starts_with("https://") || url.starts_with("http://"));
+    run.map(|run| view! { <a href=elsewhere.unwrap_or_else(|| format!("/runs/{run}")) rel="noreferrer">{run.0}</a> })
 }
 
 pub fn log_url(job: JobId) -> String {

@@ -21,6 +21,7 @@ pub fn Shell(children: Children) -> impl IntoView {
             <a class="brand" href="/inference"><img src="/assets/icon.svg" alt="" />"Inferwatch"</a>
             <nav>
                 <A href="/inference">"Inference"</A>
+                <A href="/evaluation">"Evaluation"</A>
                 <A href="/candidates">"Candidates"</A>
             </nav>
             <div class="account">{account}</div>

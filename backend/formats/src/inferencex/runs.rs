@@ -88,15 +88,13 @@ fn passed_of_total(row: &Value) -> Outcome<(u32, u32)> {
     count(&row["n_success"]).zip(count(&row["total"])).map_or_else(|| broken("n_success and total must be counts"), Ok)
 }
 
-/// These rows name no run, but there is one for each run and hardware: the nth of a day is of that day's nth run.
-pub fn reliability(row: &Value, seen: &mut HashMap<String, u32>, session: &mut Session) -> Outcome {
+/// These rows name no run, so they all go to one.
+pub fn reliability(row: &Value, session: &mut Session) -> Outcome {
     let (Some(hardware), Some(date)) = (text(&row["hardware"]), date(&row["date"])?.or(session.options.date)) else {
         return skip("it has no hardware or no date");
     };
     let (n_success, total) = passed_of_total(row)?;
-    let nth = seen.entry(format!("{date} {hardware}")).and_modify(|nth| *nth += 1).or_insert(1);
-    let (run, date) = (RunKey::Unnumbered { key: format!("reliability:{date}:{nth}") }, Some(date));
-    session.announce(RunFacts { date, ..RunFacts::of(run.clone()) })?;
+    let (run, date) = (RunKey::Unnumbered { key: "reliability".to_owned() }, Some(date));
     session.emit(Record::Stats(StatsRecord { run, date, hardware, n_success, total }))
 }
 

@@ -1,6 +1,6 @@
 //! Tells which format a JSON value is in, by its keys.
 
-use std::{collections::HashMap, rc::Rc};
+use std::rc::Rc;
 
 use serde_json::Value;
 
@@ -20,7 +20,6 @@ pub struct Shapes<'a> {
     pub holds_no_results: bool,
     /// Why each value before the first known one was not understood.
     pub unknown: Vec<String>,
-    reliability: HashMap<String, u32>,
     requests: Option<Requests>,
     samples: Samples,
 }
@@ -32,7 +31,6 @@ impl<'a> Shapes<'a> {
             expects_api_rows: false,
             holds_no_results: false,
             unknown: Vec::new(),
-            reliability: HashMap::new(),
             requests: None,
             samples: Samples::default(),
         }
@@ -75,7 +73,7 @@ impl<'a> Shapes<'a> {
         } else if has(value, &["doc_id"]) && (has(value, &["resps"]) || has(value, &["filtered_resps"])) {
             self.samples.add(value)
         } else if has(value, &["hardware", "n_success", "total"]) {
-            runs::reliability(value, &mut self.reliability, session)
+            runs::reliability(value, session)
         } else if runs::is_stats(value) {
             runs::stats(value, source, session)
         } else if has(value, &["entries"]) && (has(value, &["head_ref"]) || has(value, &["base_ref"])) {

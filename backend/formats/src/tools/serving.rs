@@ -123,7 +123,7 @@ pub fn measurement(value: &Value) -> Outcome<Draft> {
         return skip("no request succeeded");
     }
     let mut draft = Draft::new(Origin::Tool);
-    draft.generator = Some("inferwatch");
+    draft.generator = Some(inferwatch_domain::job::GENERATOR);
     draft.metrics = measurement.metrics;
     draft.metrics.set(keys::REQUESTS_COMPLETED, measurement.completed.into());
     draft.metrics.set(keys::REQUEST_ERRORS, measurement.failed.into());

@@ -43,12 +43,9 @@ fn api_rows_come_through_value_for_value() {
 }
 
 #[test]
-fn reliability_keeps_every_row_in_a_place_of_its_own() {
+fn reliability_keeps_every_row_although_they_repeat() {
     for path in real("data/inferencex-api").iter().filter(|path| name(path) == "reliability.json") {
-        let places = std::collections::HashSet::<_>::from_iter(
-            read_path(path, "").stats.into_iter().map(|s| (s.run, s.hardware)),
-        );
-        assert_eq!(places.len(), documents(path)[0].as_array().unwrap().len());
+        assert_eq!(read_path(path, "").stats.len(), documents(path)[0].as_array().unwrap().len());
     }
 }
 

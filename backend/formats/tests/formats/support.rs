@@ -95,13 +95,7 @@ pub fn vllm() -> Value {
 
 /// The files under a folder of the real data, which is not in the repository.
 pub fn real(folder: &str) -> Vec<PathBuf> {
-    let root = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared")).join(folder);
-    if !root.exists() {
-        assert!(std::env::var_os("CI").is_none(), "{} is missing", root.display());
-        // Straight to stderr, which the test harness does not capture.
-        writeln!(std::io::stderr(), "SKIPPED: {} is missing", root.display()).unwrap();
-        return Vec::new();
-    }
+    let Some(root) = inferwatch_testkit::shared(folder) else { return Vec::new() };
     let (mut files, mut open) = (Vec::new(), vec![root]);
     while let Some(path) = open.pop() {
         match fs::read_dir(&path) {

@@ -57,9 +57,10 @@ impl Docker {
             writeln!(env_file, "{name}={value}").map_err(cannot_write)?;
         }
         let args = self.create_args(start, env_file.path());
-        let id = docker(args.iter().map(String::as_str), TIMEOUT)
-            .await
-            .map_err(|error| format!("cannot create the container: {error}"))?;
+        let mut create = Command::new("docker");
+        create.args(args).envs(start.launch.env.iter().filter(|(_, value)| value.contains('\n')));
+        let id =
+            output_of(&mut create, TIMEOUT).await.map_err(|error| format!("cannot create the container: {error}"))?;
         let mut command = Command::new("docker");
         command.args(["start", "--attach", id.trim()]);
         Ok(command)
@@ -69,13 +70,9 @@ impl Docker {
         // The host's network, so that no proxy stands between the load generator and the engine.
         let mut args = Vec::from(["create", "--init", "--network=host"].map(str::to_owned));
         args.extend([format!("--shm-size={}", self.shm_size), format!("--env-file={}", env_file.display())]);
-        // An environment file cannot hold a value of several lines.
+        // An environment file cannot hold a value of several lines, so Docker takes those from its own environment.
         args.extend(
-            launch
-                .env
-                .iter()
-                .filter(|(_, value)| value.contains('\n'))
-                .map(|(name, value)| format!("--env={name}={value}")),
+            launch.env.iter().filter(|(_, value)| value.contains('\n')).map(|(name, _)| format!("--env={name}")),
         );
         args.extend(labels(marks).map(|label| format!("--label={label}")));
         if let Some((variable, ids)) = gpus.visibility() {
@@ -135,8 +132,12 @@ fn mount_flag(Mount { host, container, read_only }: &Mount) -> String {
 
 /// Runs a `docker` command for its output. The error is Docker's own message.
 async fn docker<'a>(args: impl IntoIterator<Item = &'a str>, limit: Duration) -> Result<String, String> {
+    output_of(Command::new("docker").args(args), limit).await
+}
+
+async fn output_of(command: &mut Command, limit: Duration) -> Result<String, String> {
     // In a group of its own, so that Ctrl-C reaches only the runner, which then cleans up in order.
-    let output = Command::new("docker").args(args).stdin(Stdio::null()).process_group(0).kill_on_drop(true).output();
+    let output = command.stdin(Stdio::null()).process_group(0).kill_on_drop(true).output();
     let output = timeout(limit, output).await.map_err(|_| format!("no answer within {} s", limit.as_secs()))?;
     let output = output.map_err(|error| format!("cannot run `docker`: {error}"))?;
     match output.status.success() {

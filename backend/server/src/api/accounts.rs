@@ -3,7 +3,7 @@ use actix_web::{
     web::{Json, Path},
 };
 use inferwatch_domain::{
-    api::auth::{CreatedToken, Identity, Session, TokenInfo},
+    api::auth::{CreatedToken, Identity, Login, NewToken, Session, TokenInfo},
     ids::TokenId,
 };
 
@@ -16,26 +16,36 @@ use crate::{
     auth::{Caller, tokens},
 };
 
+/// Exchanges a password for a session.
+#[utoipa::path(request_body = Login, responses((status = 200, body = Session)), tag = "accounts")]
 #[post("/api/v1/auth/login")]
 pub async fn login(ctx: Ctx, body: Body) -> Result<Json<Session>> {
     Ok(Json(Session { token: ctx.sessions.sign_in(&ctx.store, body.json().await?).await? }))
 }
 
+/// Whose a token is.
+#[utoipa::path(responses((status = 200, body = Identity)), tag = "accounts")]
 #[get("/api/v1/auth/me")]
 pub async fn me(caller: Caller) -> Json<Identity> {
     Json(caller.identity())
 }
 
+/// Creates a token, and shows it this once.
+#[utoipa::path(request_body = NewToken, responses((status = 200, body = CreatedToken)), tag = "admin")]
 #[post("/api/v1/admin/tokens")]
 pub async fn create_token(ctx: Ctx, _: Admin, body: Body) -> Result<Json<CreatedToken>> {
     tokens::create(&ctx.store, body.json().await?).await.map(Json)
 }
 
+/// Every token, without its secret.
+#[utoipa::path(responses((status = 200, body = [TokenInfo])), tag = "admin")]
 #[get("/api/v1/admin/tokens")]
 pub async fn list_tokens(ctx: Ctx, _: Admin) -> Result<Json<Vec<TokenInfo>>> {
     tokens::list(&ctx.store).await.map(Json)
 }
 
+/// Revokes a token for good.
+#[utoipa::path(params(("id" = i64, Path)), responses((status = 200, body = TokenInfo)), tag = "admin")]
 #[delete("/api/v1/admin/tokens/{id}")]
 pub async fn revoke_token(ctx: Ctx, _: Admin, id: Path<TokenId>) -> Result<Json<TokenInfo>> {
     tokens::revoke(&ctx.store, *id).await.map(Json)

@@ -1,86 +1,187 @@
 //! The published curves, with the parameters and error messages of InferenceX's API.
 
-use std::collections::HashMap;
-
-use actix_web::{
-    get,
-    web::{Json, Query},
-};
-use chrono::NaiveDate;
+use actix_web::{HttpRequest, HttpResponse, get, web::Query};
 use inferwatch_domain::{
-    api::results::{AvailabilityRow, BenchmarkRow},
-    ids::RunNumber,
+    api::results::BenchmarkRow,
+    ids::{RunNumber, ScopeId},
+    point::Workload,
 };
+use serde::Deserialize;
+use utoipa::IntoParams;
 
-use super::Ctx;
+use super::{
+    Ctx,
+    cache::cached,
+    extract,
+    parameters::{IDS, day, given, model, number, refusal, switch},
+};
 use crate::{
-    Error, Result,
+    Result, curves,
     store::{CurveFilter, Tx},
     views,
 };
 
-type Parameters = Query<HashMap<String, String>>;
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase")]
+pub struct Latest {
+    /// A display name, alias or key, in any letter case.
+    #[param(required)]
+    model: Option<String>,
+    /// The curves as they stood on this day.
+    #[param(format = Date)]
+    date: Option<String>,
+    /// Only curves published on `date`.
+    #[param(value_type = Option<bool>)]
+    exact: Option<String>,
+    /// With `date`: only curves of runs that started no later than this one.
+    #[param(value_type = Option<i64>, minimum = 1)]
+    run_id: Option<String>,
+    /// Only the curves of `runId`.
+    #[param(value_type = Option<bool>)]
+    exact_run: Option<String>,
+    /// `calculator` keeps one `sequence` and the metrics that costs need.
+    view: Option<String>,
+    /// Such as `8k/1k` or `agentic-traces`.
+    sequence: Option<String>,
+    /// `strictV2` keeps rows whose power was validated.
+    power_valid: Option<String>,
+}
 
-/// JavaScript's largest safe integer.
-const MAX_RUN_ID: i64 = (1 << 53) - 1;
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase")]
+pub struct OneWorkload {
+    #[param(required)]
+    model: Option<String>,
+    #[param(value_type = Option<u32>)]
+    isl: Option<String>,
+    #[param(value_type = Option<u32>)]
+    osl: Option<String>,
+    /// `agentic_traces`, in place of `isl` and `osl`.
+    benchmark_type: Option<String>,
+    view: Option<String>,
+}
 
+/// A model's latest published curves.
+#[utoipa::path(params(Latest), responses((status = 200, body = [BenchmarkRow])), tag = "results")]
 #[get("/api/v1/benchmarks")]
-pub async fn benchmarks(ctx: Ctx, parameters: Parameters) -> Result<Json<Vec<BenchmarkRow>>> {
-    let tx = ctx.store.read().await?;
-    let models = views::models(&tx).await?;
-    let group = given(&parameters, "model").and_then(|name| models.find(name));
-    let group = group.ok_or_else(|| Error::UnknownModel { allowed: models.names() })?;
-    let Some(filter) = curve_filter(&tx, &parameters).await? else { return Ok(Json(Vec::new())) };
-    Ok(Json(views::curve_rows(tx.heads_of_models(&group.keys, filter).await?)))
+pub async fn benchmarks(ctx: Ctx, request: HttpRequest) -> Result<HttpResponse> {
+    cached(&ctx, &request, async |tx| latest_rows(tx, extract::query(&request)?).await).await
 }
 
-#[get("/api/v1/availability")]
-pub async fn availability(ctx: Ctx) -> Result<Json<Vec<AvailabilityRow>>> {
-    ctx.store.read().await?.availability().await.map(Json)
-}
-
-/// `None` where no curve can match.
-async fn curve_filter(tx: &Tx, parameters: &Parameters) -> Result<Option<CurveFilter>> {
-    let date = given(parameters, "date").map(day).transpose()?;
-    let exact = switch(parameters, "exact")?;
-    let number = given(parameters, "runId").map(run_number).transpose()?;
-    let exact_run = switch(parameters, "exactRun")?;
-    let run = match number {
-        Some(number) => tx.run_numbered(number).await?.map(|run| run.id),
-        None if exact_run => return Err(refusal("exactRun=true requires runId")),
-        None => None,
-    };
-    let any = CurveFilter::default();
-    Ok(match (run, date) {
-        (run, _) if exact_run => run.map(|run| CurveFilter { run: Some(run), ..any }),
-        (_, Some(date)) if exact => Some(CurveFilter { on: Some(date), ..any }),
-        (Some(run), Some(_)) => {
-            Some(CurveFilter { on_or_before: date, started_by: tx.first_curve_time(run).await?, ..any })
+/// Every curve that a model has had under one workload, without means and deviations.
+#[utoipa::path(params(OneWorkload), responses((status = 200, body = [BenchmarkRow])), tag = "results")]
+#[get("/api/v1/benchmarks/history")]
+pub async fn history(ctx: Ctx, request: HttpRequest, query: Query<OneWorkload>) -> Result<HttpResponse> {
+    let rows = async |tx: &Tx| {
+        let mut all = Vec::new();
+        for scope in scopes_of(tx, &query).await? {
+            let mut curves = curves::history(tx, scope).await?;
+            curves
+                .iter_mut()
+                .flat_map(|curve| &mut curve.points)
+                .for_each(|stored| stored.point.metrics.retain(is_in_history));
+            all.extend(curves);
         }
-        _ => Some(CurveFilter { on_or_before: date, ..any }),
+        let trims = |row: &BenchmarkRow| given(&query.view) == Some("calculator") && row.isl.is_some();
+        Ok(Vec::from_iter(
+            views::history_rows(all).into_iter().map(|row| if trims(&row) { for_calculator(row) } else { row }),
+        ))
+    };
+    cached(&ctx, &request, rows).await
+}
+
+/// Where those curves moved by more than noise, each with the change of image behind it.
+#[utoipa::path(params(OneWorkload), responses((status = 200, body = [Object])), tag = "verdicts")]
+#[get("/api/v1/change-points")]
+pub async fn change_points(ctx: Ctx, request: HttpRequest, query: Query<OneWorkload>) -> Result<HttpResponse> {
+    cached(&ctx, &request, async |tx| views::change_points(tx, &scopes_of(tx, &query).await?).await).await
+}
+
+/// Parameters are checked in the order that InferenceX checks them.
+async fn latest_rows(tx: &Tx, query: Latest) -> Result<Vec<BenchmarkRow>> {
+    let group = model(tx, given(&query.model)).await?;
+    let filter = curve_filter(tx, &query).await?;
+    let mut scopes = tx.scopes(Some(&group.keys)).await?;
+    let is_calculator = match given(&query.view) {
+        None => false,
+        Some("calculator") => true,
+        Some(_) => return Err(refusal("Unknown view")),
+    };
+    if is_calculator {
+        let workload =
+            given(&query.sequence).and_then(Workload::from_sequence).ok_or(refusal("Unknown calculator sequence"))?;
+        scopes.retain(|(_, scope)| scope.workload == workload);
+    }
+    let is_strict = match (given(&query.power_valid), is_calculator) {
+        (None, _) => false,
+        (Some("strictV2"), false) => true,
+        (Some("strictV2"), true) => return Err(refusal("powerValid cannot be combined with view=calculator")),
+        (Some(_), _) => return Err(refusal("Unknown powerValid filter")),
+    };
+    let filter = if is_calculator {
+        CurveFilter { on_or_before: given(&query.date).map(day).transpose()?, ..CurveFilter::default() }
+    } else {
+        filter
+    };
+    let mut rows =
+        views::curve_rows(curves::latest(tx, &Vec::from_iter(scopes.iter().map(|(id, _)| *id)), filter).await?);
+    if is_strict {
+        rows.retain(|row| {
+            ["power_valid", "power_metric_schema_version"].map(|key| row.metrics.number(key)) == [Some(1.0), Some(2.0)]
+        });
+    }
+    Ok(if is_calculator { rows.into_iter().map(for_calculator).collect() } else { rows })
+}
+
+async fn curve_filter(tx: &Tx, query: &Latest) -> Result<CurveFilter> {
+    let date = given(&query.date).map(day).transpose()?;
+    let exact = switch(&query.exact, "exact")?;
+    let run = number(&query.run_id, IDS, "runId must be a positive integer GitHub Actions run ID")?.map(RunNumber);
+    let any = CurveFilter::default();
+    Ok(match (switch(&query.exact_run, "exactRun")?, run, date) {
+        (true, None, _) => return Err(refusal("exactRun=true requires runId")),
+        (true, run, _) => CurveFilter { run, ..any },
+        (false, _, Some(_)) if exact => CurveFilter { on: date, ..any },
+        (false, Some(number), Some(_)) => {
+            let started_by = match tx.run_numbered(number).await? {
+                Some(run) => tx.curves_of_run(run.id).await?.first().map_or(run.started_at(), |head| head.started_at),
+                None => None,
+            };
+            CurveFilter { on_or_before: date, started_by, ..any }
+        }
+        (false, ..) => CurveFilter { on_or_before: date, ..any },
     })
 }
 
-fn given<'a>(parameters: &'a Parameters, name: &str) -> Option<&'a str> {
-    parameters.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+async fn scopes_of(tx: &Tx, query: &OneWorkload) -> Result<Vec<ScopeId>> {
+    const REQUIRED: &str = "model, isl, and osl are required";
+    let workload = match given(&query.benchmark_type) {
+        Some("agentic_traces") => Some(Workload::Agentic),
+        _ => number(&query.isl, 1..=u32::MAX, REQUIRED)?
+            .zip(number(&query.osl, 1..=u32::MAX, REQUIRED)?)
+            .map(|(isl, osl)| Workload::Fixed { isl, osl }),
+    };
+    let (name, workload) = given(&query.model).zip(workload).ok_or(refusal(REQUIRED))?;
+    let scopes = tx.scopes(Some(&model(tx, Some(name)).await?.keys)).await?;
+    Ok(scopes.into_iter().filter(|(_, scope)| scope.workload == workload).map(|(id, _)| id).collect())
 }
 
-fn day(text: &str) -> Result<NaiveDate> {
-    let day =
-        NaiveDate::parse_from_str(text, "%Y-%m-%d").ok().filter(|day| text.len() == 10 && day.to_string() == text);
-    day.ok_or_else(|| refusal("Invalid date format (YYYY-MM-DD required)"))
+fn is_in_history(metric: &str) -> bool {
+    !matches!(metric.split_once('_'), Some(("mean" | "std", "ttft" | "tpot" | "e2el" | "intvty" | "itl")))
 }
 
-fn switch(parameters: &Parameters, name: &str) -> Result<bool> {
-    given(parameters, name)
-        .map_or(Ok(false), |text| text.parse().map_err(|_| refusal(&format!("{name} must be true or false"))))
-}
-
-fn run_number(text: &str) -> Result<RunNumber> {
-    let number = text.parse().ok().filter(|number| (1..=MAX_RUN_ID).contains(number));
-    number.map(RunNumber).ok_or_else(|| refusal("runId must be a positive integer GitHub Actions run ID"))
-}
-
-fn refusal(message: &str) -> Error {
-    Error::BadRequest(message.to_owned())
+fn for_calculator(mut row: BenchmarkRow) -> BenchmarkRow {
+    row.metrics.retain(|metric| {
+        let is_latency = matches!(
+            metric.split_once('_'),
+            Some(("median" | "p75" | "p90", "intvty" | "itl" | "full_response_itl" | "e2el" | "ttlt" | "ttft"))
+        );
+        is_latency
+            || ["tput_per_gpu", "_pp", "dcp_size", "pcp_size", "_cache_hit_rate"]
+                .iter()
+                .any(|ending| metric.ends_with(ending))
+    });
+    BenchmarkRow { power: None, ..row }
 }

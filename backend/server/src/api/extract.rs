@@ -1,9 +1,12 @@
 //! What handlers take from a request. A handler that names [`Admin`] or [`RunnerToken`] is closed to everyone else.
 
+use std::io::Write;
+
 use actix_web::{FromRequest, HttpRequest, dev::Payload, http::header, web};
-use futures_util::future::LocalBoxFuture;
+use futures_util::{StreamExt, future::LocalBoxFuture};
 use inferwatch_domain::api::auth::{Role, TokenInfo};
 use serde::de::DeserializeOwned;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::Ctx;
 use crate::{Error, Result, auth::Caller};
@@ -14,7 +17,10 @@ pub struct Admin(pub String);
 pub struct RunnerToken(pub TokenInfo);
 
 /// A request's body. Handlers read it themselves, so that a caller's role is checked before their input.
-pub struct Body(web::Payload);
+pub struct Body {
+    payload: web::Payload,
+    announced: Option<u64>,
+}
 
 const MAX_BODY: usize = 4 * 1024 * 1024;
 
@@ -76,14 +82,40 @@ impl FromRequest for Body {
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let payload = web::Payload::from_request(request, payload);
-        Box::pin(async { payload.await.map(Self) })
+        let announced =
+            request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+        Box::pin(async move { payload.await.map(|payload| Self { payload, announced }) })
     }
 }
 
+pub fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T> {
+    web::Query::from_query(request.query_string())
+        .map(web::Query::into_inner)
+        .map_err(|error| Error::BadRequest(error.to_string()))
+}
+
+fn unreadable(error: impl std::fmt::Display) -> Error {
+    Error::BadRequest(format!("the body cannot be read: {error}"))
+}
+
 impl Body {
+    /// Into a temporary file, for a body that may not fit in memory.
+    pub async fn spool(mut self, most: u64) -> Result<TempPath> {
+        let cannot_keep = || Error::system("cannot keep an upload in a temporary file");
+        let (mut file, mut size) = (NamedTempFile::new().map_err(cannot_keep())?, 0);
+        while self.announced.unwrap_or(0).max(size) <= most {
+            let Some(chunk) = self.payload.next().await.transpose().map_err(unreadable)? else {
+                return Ok(file.into_temp_path());
+            };
+            size += chunk.len() as u64;
+            file.write_all(&chunk).map_err(cannot_keep())?;
+        }
+        Err(Error::TooLarge(most))
+    }
+
     pub async fn text(self) -> Result<String> {
-        let bytes = self.0.to_bytes_limited(MAX_BODY).await.map_err(|_| Error::TooLarge(MAX_BODY))?;
-        let bytes = bytes.map_err(|error| Error::BadRequest(format!("the body cannot be read: {error}")))?;
+        let bytes = self.payload.to_bytes_limited(MAX_BODY).await.map_err(|_| Error::TooLarge(MAX_BODY as u64))?;
+        let bytes = bytes.map_err(unreadable)?;
         String::from_utf8(bytes.into()).map_err(|_| Error::BadRequest("the body is not UTF-8".into()))
     }
 

@@ -3,7 +3,8 @@ use actix_web::{
     web::{Json, Path},
 };
 use inferwatch_domain::{
-    api::families::{BaselineInfo, ChangelogEntry, FamiliesLoaded, FamilyInfo},
+    api::ErrorBody,
+    api::families::{BaselineChoice, BaselineInfo, ChangelogEntry, FamiliesLoaded, FamilyInfo},
     family::parse_families,
 };
 
@@ -11,8 +12,10 @@ use super::{
     Ctx,
     extract::{Admin, Body},
 };
-use crate::{Result, families, store::RevisionSource, views, watch::Scan};
+use crate::{Result, conductor::baseline, families, store::RevisionSource, views, watch::Scan};
 
+/// Every family, and where it stands.
+#[utoipa::path(responses((status = 200, body = [FamilyInfo])), tag = "families")]
 #[get("/api/v1/families")]
 pub async fn list(ctx: Ctx) -> Result<Json<Vec<FamilyInfo>>> {
     let tx = ctx.store.read().await?;
@@ -23,17 +26,22 @@ pub async fn list(ctx: Ctx) -> Result<Json<Vec<FamilyInfo>>> {
     Ok(Json(all))
 }
 
+/// Each family's published run.
+#[utoipa::path(responses((status = 200, body = [BaselineInfo])), tag = "families")]
 #[get("/api/v1/baselines")]
 pub async fn baselines(ctx: Ctx) -> Result<Json<Vec<BaselineInfo>>> {
     views::baselines(&ctx.store.read().await?).await.map(Json)
 }
 
+/// What was published and withdrawn, newest first.
+#[utoipa::path(responses((status = 200, body = [ChangelogEntry])), tag = "families")]
 #[get("/api/v1/changelog")]
 pub async fn changelog(ctx: Ctx) -> Result<Json<Vec<ChangelogEntry>>> {
     ctx.store.read().await?.changelog().await.map(Json)
 }
 
-/// The body is a family file.
+/// Applies a family file as it stands.
+#[utoipa::path(request_body(content = String, content_type = "text/plain"), responses((status = 200, body = FamiliesLoaded)), tag = "admin")]
 #[post("/api/v1/admin/families")]
 pub async fn load(ctx: Ctx, _: Admin, body: Body) -> Result<Json<FamiliesLoaded>> {
     let entries = parse_families(&body.text().await?)?;
@@ -44,9 +52,18 @@ pub async fn load(ctx: Ctx, _: Admin, body: Body) -> Result<Json<FamiliesLoaded>
     Ok(Json(loaded))
 }
 
+/// Takes a published run as the family's baseline, or measures a failed first baseline again.
+#[utoipa::path(params(("key" = String, Path)), request_body = Option<BaselineChoice>, responses((status = 200, body = FamilyInfo), (status = 502, body = ErrorBody)), tag = "admin")]
 #[post("/api/v1/admin/families/{key}/baseline")]
-pub async fn retry_baseline(ctx: Ctx, _: Admin, key: Path<String>) -> Result<Json<FamilyInfo>> {
-    ctx.watcher.retry_baseline(&key).await?;
+pub async fn set_baseline(ctx: Ctx, _: Admin, key: Path<String>, body: Body) -> Result<Json<FamilyInfo>> {
+    match body.json::<BaselineChoice>().await?.run {
+        None => ctx.watcher.retry_baseline(&key).await?,
+        Some(run) => {
+            let tx = ctx.store.write().await?;
+            baseline::adopt(&tx, &tx.family_named(&key).await?, run).await?;
+            tx.commit().await?;
+        }
+    }
     let tx = ctx.store.read().await?;
     views::family_info(&tx, tx.family_named(&key).await?).await.map(Json)
 }

@@ -3,19 +3,25 @@ use inferwatch_domain::api::{ErrorBody, Instance};
 
 use super::Ctx;
 
+/// Whether the process is up.
+#[utoipa::path(responses((status = 200, body = String)), tag = "instance")]
 #[get("/healthz")]
 pub async fn healthz() -> &'static str {
     "ok\n"
 }
 
+/// Whether the database answers.
+#[utoipa::path(responses((status = 200, body = String), (status = 503, body = ErrorBody)), tag = "instance")]
 #[get("/readyz")]
 pub async fn readyz(ctx: Ctx) -> HttpResponse {
     match async { ctx.store.read().await?.users().await }.await {
-        Ok(_) => HttpResponse::Ok().body("ok\n"),
+        Ok(_) => HttpResponse::Ok().content_type("text/plain; charset=utf-8").body("ok\n"),
         Err(_) => HttpResponse::ServiceUnavailable().json(ErrorBody { error: "the database does not answer".into() }),
     }
 }
 
+/// The version, and whether this is a demo.
+#[utoipa::path(responses((status = 200, body = Instance)), tag = "instance")]
 #[get("/api/v1/instance")]
 pub async fn instance(ctx: Ctx) -> Json<Instance> {
     Json(Instance { version: env!("CARGO_PKG_VERSION").to_owned(), demo: ctx.demo.clone() })

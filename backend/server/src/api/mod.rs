@@ -2,30 +2,87 @@
 
 mod accounts;
 mod benchmarks;
+mod cache;
 mod candidates;
+mod catalogue;
+pub mod cors;
+mod csv;
+mod evaluations;
+mod events;
 mod extract;
 mod families;
+mod imports;
 mod instance;
+mod logs;
+mod metrics;
+mod openapi;
+mod parameters;
+mod reports;
 mod runners;
 mod runs;
+mod vocabulary;
 mod web_app;
 
 use std::sync::Arc;
 
 use actix_web::web::{self, ServiceConfig};
-use inferwatch_domain::api::Demo;
+pub use cache::Cache;
+use inferwatch_domain::api::{Demo, ErrorBody};
 
-use crate::{Error, auth::Sessions, store::Store, watch::Watcher};
+use crate::{
+    Error,
+    auth::Sessions,
+    store::Store,
+    watch::{Releases, Watcher},
+};
 
 /// What every handler can reach.
 pub struct Context {
     pub store: Store,
     pub sessions: Sessions,
     pub watcher: Arc<Watcher>,
+    pub releases: Releases,
+    pub cache: Cache,
     pub demo: Option<Demo>,
 }
 
 type Ctx = web::Data<Context>;
+
+/// One list both serves the routes and documents them, so neither can lack one. Matching tries them in this order.
+macro_rules! routes {
+    ($($file:ident: $($handler:ident),+;)+) => {
+        #[derive(utoipa::OpenApi)]
+        #[openapi(
+            info(title = "Inferwatch", description = "Reads are public. Lists of results also come as CSV, with `format=csv`."),
+            paths($($($file::$handler),+),+),
+            components(schemas(ErrorBody)),
+        )]
+        struct Document;
+
+        fn services(config: &mut ServiceConfig) {
+            $($(config.service($file::$handler);)+)+
+        }
+    };
+}
+
+routes! {
+    benchmarks: benchmarks, history, change_points;
+    evaluations: evaluations, eval_samples;
+    catalogue: availability, workflow_info, reliability, submissions, latest_images, framework_releases;
+    logs: server_log, job_log;
+    runs: list, one, export, unofficial, publish, withdraw;
+    reports: compare, candidate_report;
+    candidates: list, one, open, decide, scan;
+    events: events;
+    families: list, baselines, changelog, load, set_baseline;
+    imports: upload;
+    vocabulary: models, hardware, put_model, put_hardware;
+    runners: list, lease, heartbeat, result, images;
+    accounts: login, me, create_token, list_tokens, revoke_token;
+    instance: healthz, readyz, instance;
+    metrics: metrics;
+    openapi: openapi;
+}
 
 pub fn routes(config: &mut ServiceConfig) {
     config
@@ -33,12 +90,6 @@ pub fn routes(config: &mut ServiceConfig) {
         .app_data(
             web::PathConfig::default().error_handler(|_, request| Error::NotFound(request.path().to_owned()).into()),
         )
-        .service((instance::healthz, instance::readyz, instance::instance))
-        .service((accounts::login, accounts::me, accounts::create_token, accounts::list_tokens, accounts::revoke_token))
-        .service((benchmarks::benchmarks, benchmarks::availability))
-        .service((candidates::list, candidates::one, candidates::open, candidates::decide, candidates::scan))
-        .service((families::list, families::baselines, families::changelog, families::load, families::retry_baseline))
-        .service((runs::list, runs::one, runs::unofficial, runs::log))
-        .service((runners::list, runners::lease, runners::heartbeat, runners::result, runners::images))
+        .configure(services)
         .default_service(web::to(web_app::serve));
 }

@@ -5,7 +5,7 @@ use actix_web::{
     web::{Json, Path},
 };
 use inferwatch_domain::{
-    api::runners::{HeartbeatReply, ImagesInUse, LONG_POLL, LeaseRequest, RunnerInfo},
+    api::runners::{Heartbeat, HeartbeatReply, ImagesInUse, JobResult, LONG_POLL, Lease, LeaseRequest, RunnerInfo},
     ids::JobId,
 };
 
@@ -18,12 +18,15 @@ use crate::{Result, queue, views};
 /// The database is asked rather than a signal awaited, so that work queued through another server is seen too.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
+/// Every runner that has ever asked for work.
+#[utoipa::path(responses((status = 200, body = [RunnerInfo])), tag = "runners")]
 #[get("/api/v1/runners")]
 pub async fn list(ctx: Ctx) -> Result<Json<Vec<RunnerInfo>>> {
     views::runners(&ctx.store.read().await?).await.map(Json)
 }
 
 /// Answers with a lease as soon as there is a job, or with 204 when the long poll ends.
+#[utoipa::path(request_body = LeaseRequest, responses((status = 200, body = Lease), (status = 204)), tag = "runners")]
 #[post("/api/v1/runner/lease")]
 pub async fn lease(ctx: Ctx, RunnerToken(token): RunnerToken, body: Body) -> Result<HttpResponse> {
     let hello: LeaseRequest = body.json().await?;
@@ -38,6 +41,8 @@ pub async fn lease(ctx: Ctx, RunnerToken(token): RunnerToken, body: Body) -> Res
     Ok(HttpResponse::NoContent().finish())
 }
 
+/// Keeps a lease, adds to the log, and learns of a cancellation.
+#[utoipa::path(params(("id" = i64, Path)), request_body = Heartbeat, responses((status = 200, body = HeartbeatReply)), tag = "runners")]
 #[post("/api/v1/runner/jobs/{id}/heartbeat")]
 pub async fn heartbeat(
     ctx: Ctx,
@@ -48,12 +53,16 @@ pub async fn heartbeat(
     queue::heartbeat(&ctx.store, &token, *id, body.json().await?).await.map(Json)
 }
 
+/// Ends a job.
+#[utoipa::path(params(("id" = i64, Path)), request_body = JobResult, responses((status = 204)), tag = "runners")]
 #[post("/api/v1/runner/jobs/{id}/result")]
 pub async fn result(ctx: Ctx, RunnerToken(token): RunnerToken, id: Path<JobId>, body: Body) -> Result<HttpResponse> {
     queue::finish(&ctx.store, &token, *id, body.json().await?).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
+/// The images that a runner must not prune.
+#[utoipa::path(responses((status = 200, body = ImagesInUse)), tag = "runners")]
 #[get("/api/v1/runner/images")]
 pub async fn images(ctx: Ctx, _: RunnerToken) -> Result<Json<ImagesInUse>> {
     views::images_in_use(&ctx.store.read().await?).await.map(Json)

@@ -1,45 +1,65 @@
 use actix_web::{
-    HttpResponse, get,
-    http::header::ContentType,
+    HttpResponse, get, post,
     web::{Json, Path, Query},
 };
 use inferwatch_domain::{
     api::{
+        candidates::Decision,
         results::UnofficialRuns,
         runs::{RunDetail, RunSummary},
     },
-    ids::{JobId, RunNumber},
+    ids::RunNumber,
 };
 use serde::Deserialize;
 
-use super::Ctx;
-use crate::{Error, Result, views};
+use super::{
+    Ctx,
+    extract::{Admin, Body},
+};
+use crate::{Error, Result, auth::check_name, import, views};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 struct Page {
-    limit: Option<u64>,
+    /// 500 by default, and at most 10,000.
+    limit: Option<u32>,
+    offset: Option<u32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 struct RunIds {
+    /// One or several, with commas between.
     #[serde(rename = "runId", default)]
+    #[param(required)]
     ids: String,
 }
 
-const MAX_RUNS: u64 = 10_000;
+const MAX_RUNS: u32 = 10_000;
 const MAX_OVERLAID: usize = 50;
 
+/// Runs, published or not, newest first.
+#[utoipa::path(params(Page), responses((status = 200, body = [RunSummary])), tag = "runs")]
 #[get("/api/v1/runs")]
 pub async fn list(ctx: Ctx, page: Query<Page>) -> Result<Json<Vec<RunSummary>>> {
     let tx = ctx.store.read().await?;
-    views::run_summaries(&tx, tx.newest_runs(page.limit.unwrap_or(500).min(MAX_RUNS)).await?).await.map(Json)
+    views::run_summaries(
+        &tx,
+        tx.newest_runs(page.offset.unwrap_or(0).into(), page.limit.unwrap_or(500).min(MAX_RUNS).into()).await?,
+    )
+    .await
+    .map(Json)
 }
 
+/// A run with its jobs.
+#[utoipa::path(params(("id" = i64, Path)), responses((status = 200, body = RunDetail)), tag = "runs")]
 #[get("/api/v1/runs/{id}")]
 pub async fn one(ctx: Ctx, id: Path<RunNumber>) -> Result<Json<RunDetail>> {
     views::run_detail(&ctx.store.read().await?, *id).await.map(Json)
 }
 
+/// The points and evals of any runs, published or not.
+#[utoipa::path(params(RunIds), responses((status = 200, body = UnofficialRuns)), tag = "results")]
 #[get("/api/unofficial-run")]
 pub async fn unofficial(ctx: Ctx, query: Query<RunIds>) -> Result<Json<UnofficialRuns>> {
     if query.ids.trim().is_empty() {
@@ -60,9 +80,33 @@ pub async fn unofficial(ctx: Ctx, query: Query<RunIds>) -> Result<Json<Unofficia
     views::unofficial_runs(&ctx.store.read().await?, &numbers).await.map(Json)
 }
 
-#[get("/api/v1/jobs/{id}/log")]
-pub async fn log(ctx: Ctx, id: Path<JobId>) -> Result<HttpResponse> {
-    let tx = ctx.store.read().await?;
-    let text = tx.log_of(tx.job(*id).await?.id).await?;
-    Ok(HttpResponse::Ok().content_type(ContentType::plaintext()).body(text))
+/// A run whole, as JSON Lines that `inferwatch import` reads.
+#[utoipa::path(params(("id" = i64, Path)), responses((status = 200, body = String)), tag = "runs")]
+#[get("/api/v1/runs/{id}/export")]
+pub async fn export(ctx: Ctx, id: Path<RunNumber>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok()
+        .content_type("text/plain; charset=utf-8")
+        .body(import::export_run(&ctx.store.read().await?, *id).await?))
+}
+
+/// Publishes an imported run.
+#[utoipa::path(params(("id" = i64, Path)), responses((status = 200, body = RunDetail)), tag = "admin")]
+#[post("/api/v1/admin/runs/{id}/publish")]
+pub async fn publish(ctx: Ctx, Admin(admin): Admin, id: Path<RunNumber>) -> Result<Json<RunDetail>> {
+    let tx = ctx.store.write().await?;
+    import::publish_run(&tx, *id, &admin).await?;
+    let detail = views::run_detail(&tx, *id).await?;
+    tx.commit().await.map(|()| Json(detail))
+}
+
+/// Takes an imported run off the curves, and records the `reason`.
+#[utoipa::path(params(("id" = i64, Path)), request_body = Decision, responses((status = 200, body = RunDetail)), tag = "admin")]
+#[post("/api/v1/admin/runs/{id}/withdraw")]
+pub async fn withdraw(ctx: Ctx, Admin(admin): Admin, id: Path<RunNumber>, body: Body) -> Result<Json<RunDetail>> {
+    let reason = body.json::<Decision>().await?.reason.unwrap_or_default();
+    check_name("the `reason` for a withdrawal", &reason)?;
+    let tx = ctx.store.write().await?;
+    import::withdraw_run(&tx, *id, format!("Withdrawn by {admin}: {reason}")).await?;
+    let detail = views::run_detail(&tx, *id).await?;
+    tx.commit().await.map(|()| Json(detail))
 }

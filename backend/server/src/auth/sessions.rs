@@ -24,13 +24,15 @@ struct Claims {
     pwd: String,
 }
 
+const KEY_SETTING: &str = "signing_key";
 const LIFETIME: TimeDelta = TimeDelta::hours(12);
 
 impl Sessions {
     /// The key is kept in the database, so sessions outlive a restart and hold on every server.
     pub async fn load(store: &Store) -> Result<Self> {
         let tx = store.write().await?;
-        let key = tx.setting_or("signing_key", random_hex::<32>()?).await?;
+        let key = tx.setting(KEY_SETTING).await?.map_or_else(random_hex::<32>, Ok)?;
+        tx.put_setting(KEY_SETTING, &key).await?;
         tx.commit().await?;
         let keys = EncodingKey::from_secret(key.as_bytes())
             .and_then(|signing| Ok((signing, DecodingKey::from_secret(key.as_bytes())?)));

@@ -1,14 +1,15 @@
 //! A new family's first baseline: its own image is measured and published, with no candidate and no approval.
 
 use inferwatch_domain::{
+    ids::RunNumber,
     image::ImageRef,
     job::{JobState, Stage},
 };
 
-use super::{cancel_jobs, offer, publish};
+use super::{cancel_jobs, conclude, evidence, offer, publish};
 use crate::{
     Error, Result,
-    store::{Conclusion, Job, NewRun, RunKind, StoredFamily, Tx},
+    store::{Baseline, Conclusion, Job, NewRun, Run, RunKind, StoredFamily, Tx},
 };
 
 /// Whether the family lacks a baseline that could be measured and has not been tried. An edit earns another try.
@@ -16,7 +17,12 @@ pub async fn is_due(tx: &Tx, family: &StoredFamily) -> Result<bool> {
     if family.baseline.is_some() || family.spec.jobs(&family.key, &family.spec.image).is_err() {
         return Ok(false);
     }
-    Ok(tx.baseline_attempt(family.id).await?.is_none_or(|run| run.revision != Some(family.revision)))
+    Ok(tx.baseline_attempt(family.id).await?.is_none_or(|run| !is_current(&run, family)))
+}
+
+/// Whether this try at a first baseline is still under way, or ended on the family as it now is.
+pub fn is_current(attempt: &Run, family: &StoredFamily) -> bool {
+    attempt.facts.conclusion.is_none() || attempt.revision == Some(family.revision)
 }
 
 /// Queues every point of the family on `image`, which is its own, pinned where the registry allowed.
@@ -26,19 +32,33 @@ pub async fn start(tx: &Tx, family: &StoredFamily, image: &ImageRef) -> Result<(
     if family.baseline.is_some() {
         return Err(cannot(&"it has a baseline; open a candidate to replace that"));
     }
-    if tx.baseline_attempt(family.id).await?.is_some_and(|run| run.conclusion.is_none()) {
+    if tx.baseline_attempt(family.id).await?.is_some_and(|run| run.facts.conclusion.is_none()) {
         return Err(cannot(&"its baseline is being measured now"));
     }
     let name = format!("{} on {}, first baseline", family.key, image.short());
-    let of = Some((family.id, family.revision));
-    let run = tx
-        .insert_run(NewRun { number: None, kind: RunKind::Baseline, name, family: of, url: None, created_at: tx.now })
-        .await?;
+    let run = tx.insert_run(NewRun::ours(RunKind::Baseline, (family.id, family.revision), name, tx.now)?).await?.id;
     for spec in &specs {
         tx.insert_job(run, None, Stage::Baseline, &family.spec.runner, spec).await?;
     }
     tracing::info!(family = family.key, %image, jobs = specs.len(), "measuring the first baseline");
     Ok(())
+}
+
+/// Takes a published run, such as a mirrored one, as the baseline for the points of it that the family has.
+pub async fn adopt(tx: &Tx, family: &StoredFamily, number: RunNumber) -> Result<()> {
+    let published = tx.attempts_of(number).await?.into_iter().find(|run| run.published_at.is_some());
+    let run = published.ok_or(Error::BadRequest(format!("run {number} is not a published run")))?;
+    let points = evidence::baseline_results(tx, family.id, &family.spec, Some(run.id)).await?.points;
+    if points.is_empty() {
+        return Err(Error::Conflict(format!("run {number} has none of the points of `{}`", family.key)));
+    }
+    let image = points
+        .iter()
+        .find_map(|point| point.provenance.image.as_ref()?.parse().ok())
+        .unwrap_or_else(|| family.spec.image.clone());
+    abandon(tx, family).await?;
+    tx.append_changelog(run.id, None, Some(&family.key), format!("Taken as the baseline, on {image}.")).await?;
+    offer(tx, publish::set_baseline(tx, family, Baseline { run: run.id, image, published_at: tx.now }).await?).await
 }
 
 /// The image of the family's baseline, or else of its try at one.
@@ -54,27 +74,27 @@ pub async fn measured_image(tx: &Tx, family: &StoredFamily) -> Result<Option<Ima
 pub async fn abandon(tx: &Tx, family: &StoredFamily) -> Result<()> {
     let Some(run) = tx.baseline_attempt(family.id).await? else { return Ok(()) };
     cancel_jobs(tx, run.id).await?;
-    tx.conclude_run(run.id, Conclusion::Cancelled).await
+    conclude(tx, run.id, Conclusion::Cancelled).await
 }
 
 pub(super) async fn job_ended(tx: &Tx, job: &Job) -> Result<()> {
     let run = tx.run(job.run).await?;
-    let (None, Some(family)) = (run.conclusion, run.family) else { return Ok(()) };
+    let (None, Some(family)) = (&run.facts.conclusion, run.family) else { return Ok(()) };
     if job.state != JobState::Passed {
         tracing::warn!(family = job.spec.family, job = job.id.0, error = job.error, "the first baseline failed");
         cancel_jobs(tx, run.id).await?;
-        return tx.conclude_run(run.id, Conclusion::Failure).await;
+        return conclude(tx, run.id, Conclusion::Failure).await;
     }
     if tx.has_live_jobs(run.id).await? {
         return Ok(());
     }
-    tx.conclude_run(run.id, Conclusion::Success).await?;
+    conclude(tx, run.id, Conclusion::Success).await?;
     let family = tx.family(family).await?;
     // A candidate that an admin started early may have been approved meanwhile.
     if family.baseline.is_some() {
         return Ok(());
     }
     tracing::info!(family = family.key, run = run.number.0, "published the first baseline");
-    tx.append_changelog(run.id, None, &family.key, format!("First baseline, on {}.", job.spec.image)).await?;
+    tx.append_changelog(run.id, None, Some(&family.key), format!("First baseline, on {}.", job.spec.image)).await?;
     offer(tx, publish::as_baseline(tx, &family, run.id, &job.spec.image, tx.now).await?).await
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use inferwatch_domain::{
     candidate::{Effect, Event, State},
-    family::Family,
+    family::{Family, Mode},
     job::Stage,
     point::{Point, PointKey},
 };
@@ -30,7 +30,12 @@ pub(super) async fn carry_out(
             ended_if_idle(tx, candidate).await?
         }
         Effect::Judge => Some(judge(tx, candidate).await?),
-        Effect::ApproveAutomatically => Some(Event::Approved { by: None, reason: None }),
+        Effect::ApproveAutomatically => {
+            // The family may have opted out, or been moved to another image, while the candidate ran.
+            let (then, now) = (tx.revision(candidate.revision).await?, tx.family(candidate.family).await?.spec);
+            (now.watch.approve == Mode::Auto && now.image == then.image)
+                .then_some(Event::Approved { by: None, reason: None })
+        }
         Effect::SupersedeOlder => return supersede_older(tx, candidate).await,
         Effect::Publish => return approve(tx, candidate, cause).await,
     };
@@ -51,9 +56,8 @@ async fn queue(tx: &Tx, candidate: &mut StoredCandidate, stage: Stage) -> Result
         Some(run) => run,
         None => {
             let name = format!("{} on {}", candidate.family_key, candidate.image.short());
-            let family = Some((candidate.family, candidate.revision));
-            let new = NewRun { number: None, kind: RunKind::Candidate, name, family, url: None, created_at: tx.now };
-            *candidate.run.insert(tx.insert_run(new).await?)
+            let new = NewRun::ours(RunKind::Candidate, (candidate.family, candidate.revision), name, tx.now)?;
+            *candidate.run.insert(tx.insert_run(new).await?.id)
         }
     };
     // The sweep keeps the smoke run's results: same digest, same recipe, same points.
@@ -104,6 +108,6 @@ async fn approve(tx: &Tx, candidate: &StoredCandidate, approval: &Event) -> Resu
     tx.revise_family(family.id, &moved, RevisionSource::Approval).await?;
     let (old, new, why) = (&candidate.old_image, &candidate.image, candidate.why.as_deref().unwrap_or_default());
     let description = format!("Move from {old} to {new}. {why} {approval}");
-    tx.append_changelog(run, Some(candidate.id), &family.key, description).await?;
+    tx.append_changelog(run, Some(candidate.id), Some(&family.key), description).await?;
     publish::as_baseline(tx, &family, run, &candidate.image, tx.now).await
 }

@@ -1,12 +1,15 @@
 //! What a candidate is judged on.
 
+use std::collections::HashSet;
+
 use inferwatch_domain::{
     compare::{Comparison, compare},
-    family::Family,
+    family::{Family, PlannedPoint},
     hash::fingerprint,
+    ids::{FamilyId, RunId},
     image::ImageRef,
     job::JobState,
-    point::Results,
+    point::{PointKey, Results},
 };
 
 use crate::{
@@ -23,16 +26,33 @@ pub struct Evidence {
 }
 
 pub async fn gather(tx: &Tx, candidate: &StoredCandidate) -> Result<Evidence> {
+    let family = tx.revision(candidate.revision).await?;
     Ok(Evidence {
-        family: tx.revision(candidate.revision).await?,
         image: candidate.image.clone(),
-        old: tx.results_of(candidate.baseline_run).await?,
+        old: baseline_results(tx, candidate.family, &family, candidate.baseline_run).await?,
+        family,
         new: tx.results_of(candidate.run).await?,
         jobs: match candidate.run {
             Some(run) => tx.jobs_of(run).await?,
             None => Vec::new(),
         },
     })
+}
+
+/// A run from elsewhere can hold many families, so only this one's share of it is its baseline.
+pub async fn baseline_results(tx: &Tx, id: FamilyId, family: &Family, run: Option<RunId>) -> Result<Results> {
+    let mut results = tx.results_of(run).await?;
+    if let Some(run) = run
+        && tx.run(run).await?.family != Some(id)
+    {
+        let planned: HashSet<PointKey> = family.points().iter().map(PlannedPoint::key).collect();
+        results.points.retain(|point| planned.contains(&point.key()));
+        results.evals.retain(|eval| {
+            let key = eval.key();
+            planned.iter().any(|point| (&point.system, point.topology) == (&key.system, key.topology))
+        });
+    }
+    Ok(results)
 }
 
 impl Evidence {

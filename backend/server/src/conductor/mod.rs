@@ -12,7 +12,10 @@ pub mod publish;
 use std::collections::VecDeque;
 
 use inferwatch_domain::{
-    api::candidates::{Action, Decision},
+    api::{
+        candidates::{Action, Decision},
+        catalogue::ReliabilityRow,
+    },
     candidate::{Event, State},
     ids::{CandidateId, RunId},
     job::JobState,
@@ -97,7 +100,7 @@ async fn step(tx: &Tx, id: CandidateId, event: Event) -> Result<FollowUps> {
     }
     tx.save_candidate(&candidate).await?;
     if let Some((run, conclusion)) = candidate.run.zip(conclusion_of(candidate.machine.state)) {
-        tx.conclude_run(run, conclusion).await?;
+        conclude(tx, run, conclusion).await?;
     }
     Ok(follow_ups)
 }
@@ -127,6 +130,24 @@ fn conclusion_of(state: State) -> Option<Conclusion> {
         State::Failed => Some(Conclusion::Failure),
         State::Rejected | State::Aborted | State::Superseded => Some(Conclusion::Cancelled),
     }
+}
+
+/// Gives a run its conclusion, unless it has one, and counts its jobs towards their hardware's reliability.
+async fn conclude(tx: &Tx, id: RunId, conclusion: Conclusion) -> Result<()> {
+    let mut run = tx.run(id).await?;
+    if run.facts.conclusion.is_some() {
+        return Ok(());
+    }
+    run.facts.conclusion = Some(conclusion.to_string());
+    let jobs = tx.jobs_of(id).await?;
+    let [n_success, failed] =
+        [JobState::Passed, JobState::Failed].map(|state| jobs.iter().filter(|job| job.state == state).count() as u32);
+    if let Some(job) = jobs.first().filter(|_| n_success + failed > 0) {
+        let hardware = job.spec.point.config.hardware.clone();
+        tx.add_stats(id, ReliabilityRow { hardware, date: tx.now.date_naive(), n_success, total: n_success + failed })
+            .await?;
+    }
+    tx.save_run(&run).await
 }
 
 /// Ends a run's queued jobs now, and asks the runners of the others to stop.

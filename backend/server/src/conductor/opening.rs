@@ -14,16 +14,16 @@ use crate::{
 
 /// Opens a candidate for an image that the watcher found, unless it is known or must wait for the next scan.
 ///
-/// `in_use` is the family's own image, pinned where that is known.
+/// `in_use` is the image of the family's baseline, if its bytes are known.
 pub async fn propose(
     tx: &Tx,
     family: &StoredFamily,
-    in_use: &ImageRef,
+    in_use: Option<&ImageRef>,
     new: NewCandidateRow,
 ) -> Result<Option<CandidateId>> {
     let earlier = tx.candidates_of(family.id).await?;
     let is_known =
-        earlier.iter().map(|candidate| &candidate.image).chain([in_use]).any(|known| known.is_same_image(&new.image));
+        earlier.iter().map(|candidate| &candidate.image).chain(in_use).any(|known| known.is_same_image(&new.image));
     let working = earlier.iter().find(|candidate| candidate.machine.state.is_working());
     // What an admin asked for is not pushed aside by a nightly.
     let must_wait = working.is_some_and(|working| !working.machine.is_replaceable() || working.opened_by.is_some());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 use inferwatch_domain::{
     candidate::Event,
     ids::{PointId, RunId, ScopeId},
@@ -12,8 +12,8 @@ use inferwatch_domain::{
 
 use super::FollowUps;
 use crate::{
-    Result,
-    store::{Baseline, NewCurve, StoredFamily, Tx},
+    Result, curves,
+    store::{Baseline, Curve, CurveFilter, NewCurve, Run, StoredFamily, Tx},
 };
 
 /// What publishing a run would do.
@@ -31,13 +31,24 @@ pub async fn plan(tx: &Tx, family: &StoredFamily, run: RunId) -> Result<Plan> {
     let measured: HashSet<PointKey> = new.iter().map(|stored| stored.point.key()).collect();
     let mut scopes: BTreeSet<ScopeId> = new.iter().map(|stored| stored.scope).collect();
     if let Some(baseline) = &family.baseline {
-        scopes.extend(tx.points_of(baseline.run).await?.iter().map(|stored| stored.scope));
+        scopes.extend(
+            tx.points_of(baseline.run)
+                .await?
+                .iter()
+                .filter(|stored| stored.run.family == Some(family.id))
+                .map(|stored| stored.scope),
+        );
     }
-    let heads = tx.heads_of_scopes(&scopes).await?;
+    let heads = curves::latest(tx, &Vec::from_iter(scopes.clone()), CurveFilter::default()).await?;
     let mut plan = Plan {
         carried: scopes.into_iter().map(|scope| (scope, Vec::new())).collect(),
         removes: Vec::new(),
-        replaces_from: heads.iter().map(|head| head.started_at).max(),
+        replaces_from: heads
+            .iter()
+            .map(|Curve { head, .. }| {
+                head.date.and_time(NaiveTime::MIN).and_utc().max(head.started_at.unwrap_or_default())
+            })
+            .max(),
     };
     for stored in heads.into_iter().flat_map(|head| head.points) {
         let key = stored.point.key();
@@ -63,12 +74,23 @@ pub async fn as_baseline(
 ) -> Result<FollowUps> {
     let Plan { carried, removes: _, replaces_from } = plan(tx, family, run).await?;
     // A clock that was set back must not leave the new curves behind the old.
-    let published_at = replaces_from.map_or(at, |newest| newest.max(at));
-    let curves = carried.into_iter().map(|(scope, carried)| NewCurve { scope, carried }).collect();
-    tx.publish_run(run, published_at, curves).await?;
-    tx.set_baseline(family.id, Baseline { run, image: image.clone(), published_at }).await?;
+    let published_at = replaces_from.map_or(at, |newest| at.max(newest + TimeDelta::microseconds(1)));
+    let (date, started_at) = (published_at.date_naive(), Some(published_at));
+    let published = Run { date, published_at: started_at, ..tx.run(run).await? };
+    tx.save_run(&published).await?;
+    tx.add_curves(
+        carried
+            .into_iter()
+            .map(|(scope, carried)| NewCurve { run: (run, published.number), scope, date, started_at, carried })
+            .collect(),
+    )
+    .await?;
+    set_baseline(tx, family, Baseline { run, image: image.clone(), published_at }).await
+}
 
-    let event = Event::BaselineSet { run: tx.run(run).await?.number };
+pub async fn set_baseline(tx: &Tx, family: &StoredFamily, baseline: Baseline) -> Result<FollowUps> {
+    let event = Event::BaselineSet { run: tx.run(baseline.run).await?.number };
+    tx.set_baseline(family.id, baseline).await?;
     let open = tx.candidates_of(family.id).await?.into_iter().filter(|candidate| candidate.machine.state.is_open());
     Ok(open.map(|candidate| (candidate.id, event.clone())).collect())
 }

@@ -169,3 +169,24 @@ async fn a_family_can_approve_clean_verdicts_by_itself() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn an_edit_outranks_a_candidate_that_was_opened_before_it() {
+    on_each_database(async |world| {
+        let automatic = format!("{}  watch: {{ approve: auto }}\n", family_yaml("a", 1));
+        world.with_baseline("a", &automatic).await;
+        let waiting = world.propose("a", pinned("v2")).await.unwrap();
+        world.load(&automatic.replace(":v1", ":v3")).await;
+        assert_eq!(state(world, waiting).await, State::Aborted);
+
+        let running = world.propose("a", pinned("v4")).await.unwrap();
+        world.load(&family_yaml("a", 1).replace(":v1", ":v3")).await;
+        world.work(100.0).await;
+        assert_eq!(state(world, running).await, State::Validated, "the family no longer approves by itself");
+
+        world.load(&family_yaml("a", 1).replace(":v1", ":v3").replace("model: m", "model: tiny")).await;
+        let other_model = world.validated("a", "v5", 900.0).await;
+        assert_eq!(world.candidate(other_model).await.summary.verdict, Some(Verdict::Inconclusive));
+    })
+    .await;
+}

@@ -10,8 +10,8 @@ use inferwatch_domain::{
     },
     candidate::Event,
     ids::JobId,
+    import::PointRecord,
     job::{JobState, Outcome},
-    point::Results,
 };
 pub use reaper::Reaper;
 
@@ -19,7 +19,7 @@ use crate::{
     Error, Result,
     auth::{check_name, random_hex},
     conductor,
-    store::{Job, Runner, Store, Tx},
+    store::{Job, Runner, Store, Tx, Writer},
 };
 
 /// How often a job is run again, free, after its runner was lost or stopped.
@@ -119,9 +119,11 @@ pub async fn finish(store: &Store, token: &TokenInfo, id: JobId, result: JobResu
         Outcome::Measured { measurement } => match measurement.failure() {
             Some(error) => end(&tx, job, JobState::Failed, Some(error)).await?,
             None => {
-                let results = Results { points: vec![job.spec.point(&measurement)], evals: Vec::new() };
-                tx.insert_results(job.run, tx.now.date_naive(), results).await?;
-                end(&tx, job, JobState::Passed, None).await?;
+                let mut writer = Writer::new(&tx);
+                let record = PointRecord::new(tx.run(job.run).await?.facts.run, job.spec.point(&measurement));
+                writer.point(job.run, tx.now.date_naive(), record).await?;
+                let point = writer.flush().await?.pop();
+                end(&tx, Job { point, ..job }, JobState::Passed, None).await?;
             }
         },
     }

@@ -1,4 +1,4 @@
-//! Users, tokens and settings.
+//! Users and tokens.
 
 use inferwatch_domain::{
     api::auth::{Role, TokenInfo},
@@ -9,7 +9,7 @@ use sea_orm::{ActiveValue::NotSet, QueryOrder, Set, prelude::*, sea_query::OnCon
 use super::{
     Tx,
     columns::{from_json, from_text, to_json},
-    entity::{settings, tokens, users},
+    entity::{tokens, users},
 };
 use crate::{Error, Result};
 
@@ -20,17 +20,6 @@ pub struct User {
 }
 
 impl Tx {
-    /// A setting's value, which is `initial` if it had none.
-    pub async fn setting_or(&self, key: &str, initial: String) -> Result<String> {
-        match settings::Entity::find_by_id(key).one(&self.db).await? {
-            Some(row) => Ok(row.value),
-            None => Ok(settings::ActiveModel { key: Set(key.to_owned()), value: Set(initial) }
-                .insert(&self.db)
-                .await?
-                .value),
-        }
-    }
-
     pub async fn users(&self) -> Result<Vec<User>> {
         let rows = users::Entity::find().order_by_asc(users::Column::Id).all(&self.db).await?;
         Ok(rows.into_iter().map(|row| User { username: row.username, password_hash: row.password_hash }).collect())

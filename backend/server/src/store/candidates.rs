@@ -7,7 +7,7 @@ use inferwatch_domain::{
     ids::{CandidateId, FamilyId, RevisionId, RunId},
     image::ImageRef,
 };
-use sea_orm::{ActiveValue::NotSet, QueryOrder, Select, Set, prelude::*};
+use sea_orm::{ActiveValue::NotSet, QueryOrder, QuerySelect, Select, Set, prelude::*};
 
 use super::{
     StoredFamily, Tx,
@@ -110,11 +110,23 @@ impl Tx {
 
     pub async fn timeline(&self, id: CandidateId) -> Result<Vec<TimelineEntry>> {
         let of_candidate = events::Entity::find().filter(events::Column::CandidateId.eq(id.0));
-        let entry = |row: events::Model| {
-            let event: Event = from_json(&row.event)?;
-            Ok(TimelineEntry { at: row.at, state: from_text(&row.state)?, message: event.to_string(), event })
-        };
-        of_candidate.order_by_asc(events::Column::Id).all(&self.db).await?.into_iter().map(entry).collect()
+        of_candidate.order_by_asc(events::Column::Id).all(&self.db).await?.into_iter().map(timeline_entry).collect()
+    }
+
+    /// The events after the one numbered `after`, of any candidate, oldest first.
+    pub async fn events_after(&self, after: i64) -> Result<Vec<(i64, CandidateId, TimelineEntry)>> {
+        let later =
+            events::Entity::find().filter(events::Column::Id.gt(after)).order_by_asc(events::Column::Id).limit(500);
+        later
+            .all(&self.db)
+            .await?
+            .into_iter()
+            .map(|row| Ok((row.id, CandidateId(row.candidate_id), timeline_entry(row)?)))
+            .collect()
+    }
+
+    pub async fn last_event(&self) -> Result<i64> {
+        Ok(events::Entity::find().order_by_desc(events::Column::Id).one(&self.db).await?.map_or(0, |row| row.id))
     }
 
     async fn image_id(&self, image: &ImageRef, pushed_at: Option<DateTime<Utc>>) -> Result<i64> {
@@ -164,4 +176,9 @@ impl Tx {
         };
         rows.into_iter().map(whole).collect()
     }
+}
+
+fn timeline_entry(row: events::Model) -> Result<TimelineEntry> {
+    let event: Event = from_json(&row.event)?;
+    Ok(TimelineEntry { at: row.at, state: from_text(&row.state)?, message: event.to_string(), event })
 }

@@ -1,13 +1,10 @@
 //! What is published. Each publication adds a curve to every scope that it touches and changes no older one, so a
 //! dated link always shows what was public on that day. An unofficial run has no curve.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use chrono::{DateTime, NaiveDate, Utc};
-use inferwatch_domain::{
-    api::results::AvailabilityRow,
-    ids::{PointId, RunId, ScopeId},
-};
+use inferwatch_domain::ids::{PointId, RunId, RunNumber, ScopeId};
 use sea_orm::{
     ActiveValue::NotSet,
     Condition, ExprTrait, Order, QueryOrder, QuerySelect, QueryTrait, Set,
@@ -18,22 +15,33 @@ use sea_orm::{
 use super::{
     StoredPoint, Tx,
     columns::{MAX_IN_LIST, promised},
-    entity::{carried_points, curves, points, runs, scopes},
-    results::workload,
+    entity::{carried_points, curves, points, scopes},
 };
 use crate::Result;
 
-#[derive(Clone, Debug)]
-pub struct Curve {
+/// A curve without its points.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CurveHead {
+    id: i64,
+    pub scope: ScopeId,
     /// The run whose publication made it.
     pub run: RunId,
+    pub run_number: RunNumber,
     pub date: NaiveDate,
-    pub started_at: DateTime<Utc>,
+    pub started_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Curve {
+    pub head: CurveHead,
     pub points: Vec<StoredPoint>,
 }
 
 pub struct NewCurve {
+    pub run: (RunId, RunNumber),
     pub scope: ScopeId,
+    pub date: NaiveDate,
+    pub started_at: Option<DateTime<Utc>>,
     /// Points of other runs that stay on it.
     pub carried: Vec<PointId>,
 }
@@ -44,19 +52,31 @@ pub struct CurveFilter {
     pub on_or_before: Option<NaiveDate>,
     pub on: Option<NaiveDate>,
     pub started_by: Option<DateTime<Utc>>,
-    pub run: Option<RunId>,
+    pub run: Option<RunNumber>,
 }
 
+const RANK: [curves::Column; 4] =
+    [curves::Column::Date, curves::Column::StartedAt, curves::Column::RunNumber, curves::Column::Id];
+
 impl Tx {
-    pub async fn publish_run(&self, run: RunId, at: DateTime<Utc>, new: Vec<NewCurve>) -> Result<()> {
-        runs::ActiveModel { id: Set(run.0), published_at: Set(Some(at)), ..Default::default() }
-            .update(&self.db)
-            .await?;
-        for NewCurve { scope, carried } in new {
-            let (date, started_at) = (Set(at.date_naive()), Set(at));
-            let curve =
-                curves::ActiveModel { id: NotSet, scope_id: Set(scope.0), run_id: Set(run.0), date, started_at };
-            let curve_id = curve.insert(&self.db).await?.id;
+    pub async fn add_curves(&self, new: Vec<NewCurve>) -> Result<()> {
+        let mut plain = Vec::new();
+        for NewCurve { run: (run, number), scope, date, started_at, carried } in new {
+            let (date, started_at, run_number) =
+                (Set(date), Set(started_at.unwrap_or(DateTime::UNIX_EPOCH)), Set(number.0));
+            let row = curves::ActiveModel {
+                id: NotSet,
+                scope_id: Set(scope.0),
+                run_id: Set(run.0),
+                date,
+                started_at,
+                run_number,
+            };
+            if carried.is_empty() {
+                plain.push(row);
+                continue;
+            }
+            let curve_id = row.insert(&self.db).await?.id;
             for chunk in carried.chunks(MAX_IN_LIST) {
                 let rows = chunk
                     .iter()
@@ -64,88 +84,108 @@ impl Tx {
                 carried_points::Entity::insert_many(rows).exec_without_returning(&self.db).await?;
             }
         }
+        for chunk in plain.chunks(MAX_IN_LIST) {
+            curves::Entity::insert_many(chunk.to_vec()).exec_without_returning(&self.db).await?;
+        }
         Ok(())
     }
 
-    /// The newest admitted curve of each of these models' scopes.
-    pub async fn heads_of_models(&self, models: &[String], filter: CurveFilter) -> Result<Vec<Curve>> {
-        self.heads(scopes::Column::Model.is_in(models), filter).await
+    /// Takes the run's points off every curve, its own and those that carry them.
+    pub async fn remove_curves(&self, run: RunId) -> Result<()> {
+        let own_curves =
+            curves::Entity::find().filter(curves::Column::RunId.eq(run.0)).select_only().column(curves::Column::Id);
+        let own_points =
+            points::Entity::find().filter(points::Column::RunId.eq(run.0)).select_only().column(points::Column::Id);
+        let links = carried_points::Column::CurveId.in_subquery(own_curves.into_query());
+        let links = links.or(carried_points::Column::PointId.in_subquery(own_points.into_query()));
+        carried_points::Entity::delete_many().filter(links).exec(&self.db).await?;
+        curves::Entity::delete_many().filter(curves::Column::RunId.eq(run.0)).exec(&self.db).await?;
+        Ok(())
     }
 
-    pub async fn heads_of_scopes(&self, ids: &BTreeSet<ScopeId>) -> Result<Vec<Curve>> {
-        self.heads(scopes::Column::Id.is_in(ids.iter().map(|id| id.0)), CurveFilter::default()).await
+    /// For a run whose start has become known since it was published.
+    pub async fn restart_curves(&self, run: RunId, started_at: DateTime<Utc>) -> Result<()> {
+        let change = curves::ActiveModel { started_at: Set(started_at), ..Default::default() };
+        curves::Entity::update_many().set(change).filter(curves::Column::RunId.eq(run.0)).exec(&self.db).await?;
+        Ok(())
     }
 
-    /// When the run first headed a curve.
-    pub async fn first_curve_time(&self, run: RunId) -> Result<Option<DateTime<Utc>>> {
-        let of_run = curves::Entity::find().filter(curves::Column::RunId.eq(run.0));
-        Ok(of_run.order_by_asc(curves::Column::Id).one(&self.db).await?.map(|curve| curve.started_at))
-    }
-
-    /// What was published on which day, sorted.
-    pub async fn availability(&self) -> Result<Vec<AvailabilityRow>> {
-        let on_curve = points::Entity::belongs_to(curves::Entity)
-            .from((points::Column::RunId, points::Column::ScopeId))
-            .to((curves::Column::RunId, curves::Column::ScopeId));
-        let rows: Vec<(i64, Option<i32>, Option<i32>, NaiveDate)> = points::Entity::find()
-            .join(sea_orm::JoinType::InnerJoin, on_curve.into())
-            .select_only()
-            .columns([points::Column::ConfigId, points::Column::Isl, points::Column::Osl])
-            .column(curves::Column::Date)
-            .distinct()
-            .into_tuple()
-            .all(&self.db)
-            .await?;
-        let configs = self.configs_by_id(rows.iter().map(|row| row.0).collect()).await?;
-        let mut available = BTreeSet::new();
-        for (config_id, isl, osl, date) in rows {
-            available.insert(AvailabilityRow::new(
-                promised(configs.get(&config_id), "config")?,
-                workload(isl, osl),
-                date,
-            ));
+    /// The newest admitted curve of each scope.
+    pub async fn heads(&self, of: &[ScopeId], filter: CurveFilter) -> Result<Vec<CurveHead>> {
+        let mut heads = Vec::new();
+        for chunk in of.chunks(MAX_IN_LIST) {
+            let of_scopes = scopes::Column::Id.is_in(chunk.iter().map(|id| id.0));
+            let ids = Query::select().expr(head_of_scope(filter)).from(scopes::Entity).and_where(of_scopes).take();
+            heads.extend(self.select_heads(curves::Column::Id.in_subquery(ids)).await?);
         }
-        Ok(Vec::from_iter(available))
+        Ok(heads)
     }
 
-    async fn heads(&self, of_scopes: Expr, filter: CurveFilter) -> Result<Vec<Curve>> {
-        let head_ids = Query::select().expr(head_of_scope(filter)).from(scopes::Entity).and_where(of_scopes).take();
-        let heads = curves::Entity::find().filter(curves::Column::Id.in_subquery(head_ids)).all(&self.db).await?;
-        let mut whole = Vec::new();
+    /// Every curve that a scope has had, oldest first.
+    pub async fn history(&self, scope: ScopeId) -> Result<Vec<CurveHead>> {
+        self.select_heads(curves::Column::ScopeId.eq(scope.0)).await
+    }
+
+    pub async fn curves_of_run(&self, run: RunId) -> Result<Vec<CurveHead>> {
+        self.select_heads(curves::Column::RunId.eq(run.0)).await
+    }
+
+    /// The scopes that the run has points in.
+    pub async fn scopes_of_run(&self, run: RunId) -> Result<Vec<ScopeId>> {
+        let of_run = points::Entity::find()
+            .filter(points::Column::RunId.eq(run.0))
+            .select_only()
+            .column(points::Column::ScopeId);
+        Ok(of_run.distinct().into_tuple::<i64>().all(&self.db).await?.into_iter().map(ScopeId).collect())
+    }
+
+    /// Each head with its run's own points in its scope, and those that it carries.
+    pub async fn with_points(&self, heads: &[CurveHead]) -> Result<Vec<Curve>> {
+        let mut curves = Vec::new();
         for chunk in heads.chunks(MAX_IN_LIST) {
-            whole.extend(self.whole_curves(chunk).await?);
+            let places = curves::Entity::find()
+                .select_only()
+                .columns([curves::Column::RunId, curves::Column::ScopeId])
+                .filter(curves::Column::Id.is_in(chunk.iter().map(|head| head.id)));
+            let place = Expr::tuple([points::Column::RunId, points::Column::ScopeId].map(ColumnTrait::into_expr));
+            let rows = points::Entity::find().filter(place.in_subquery(places.into_query())).all(&self.db).await?;
+            let mut own: HashMap<(RunId, ScopeId), Vec<StoredPoint>> = HashMap::new();
+            for point in self.whole_points(rows).await? {
+                own.entry((point.run.id, point.scope)).or_default().push(point);
+            }
+            for (head, carried) in chunk.iter().zip(self.carried_by(chunk).await?) {
+                let points = own.get(&(head.run, head.scope)).into_iter().flatten().cloned().chain(carried).collect();
+                curves.push(Curve { head: *head, points });
+            }
         }
-        Ok(whole)
+        Ok(curves)
     }
 
-    async fn whole_curves(&self, rows: &[curves::Model]) -> Result<Vec<Curve>> {
-        let ids: Vec<i64> = rows.iter().map(|row| row.id).collect();
-        let places = curves::Entity::find()
-            .select_only()
-            .columns([curves::Column::RunId, curves::Column::ScopeId])
-            .filter(curves::Column::Id.is_in(ids.clone()));
-        let place = Expr::tuple([points::Column::RunId, points::Column::ScopeId].map(ColumnTrait::into_expr));
-        let own_rows = points::Entity::find().filter(place.in_subquery(places.into_query())).all(&self.db).await?;
-        let mut own: HashMap<(i64, i64), Vec<StoredPoint>> = HashMap::new();
-        for point in self.whole_points(own_rows).await? {
-            own.entry((point.run.id.0, point.scope.0)).or_default().push(point);
-        }
-
+    /// For each head, the points of other runs that are on it.
+    pub async fn carried_by(&self, heads: &[CurveHead]) -> Result<Vec<Vec<StoredPoint>>> {
+        let ids: Vec<i64> = heads.iter().map(|head| head.id).collect();
         let links = self.rows_in::<carried_points::Entity>(carried_points::Column::CurveId, ids).await?;
-        let carried_ids: Vec<i64> = links.iter().map(|link| link.point_id).collect();
-        let carried = self.whole_points(self.rows_in::<points::Entity>(points::Column::Id, carried_ids).await?).await?;
-        let carried: HashMap<i64, StoredPoint> = carried.into_iter().map(|point| (point.id.0, point)).collect();
-        let mut carried_by: HashMap<i64, Vec<StoredPoint>> = HashMap::new();
+        let point_ids: Vec<i64> = links.iter().map(|link| link.point_id).collect();
+        let points = self.whole_points(self.rows_in::<points::Entity>(points::Column::Id, point_ids).await?).await?;
+        let points: HashMap<i64, StoredPoint> = points.into_iter().map(|point| (point.id.0, point)).collect();
+        let mut by_curve: HashMap<i64, Vec<StoredPoint>> = HashMap::new();
         for link in links {
-            carried_by.entry(link.curve_id).or_default().push(promised(carried.get(&link.point_id), "point")?.clone());
+            by_curve.entry(link.curve_id).or_default().push(promised(points.get(&link.point_id), "point")?.clone());
         }
+        Ok(heads.iter().map(|head| by_curve.remove(&head.id).unwrap_or_default()).collect())
+    }
 
-        let curve = |&curves::Model { id, scope_id, run_id, date, started_at }: &curves::Model| {
-            let mut points = own.get(&(run_id, scope_id)).cloned().unwrap_or_default();
-            points.extend(carried_by.remove(&id).unwrap_or_default());
-            Curve { run: RunId(run_id), date, started_at, points }
+    async fn select_heads(&self, condition: Expr) -> Result<Vec<CurveHead>> {
+        let oldest_first = RANK.into_iter().fold(curves::Entity::find().filter(condition), QueryOrder::order_by_asc);
+        let head = |curves::Model { id, scope_id, run_id, date, started_at, run_number }| CurveHead {
+            id,
+            scope: ScopeId(scope_id),
+            run: RunId(run_id),
+            run_number: RunNumber(run_number),
+            date,
+            started_at: Some(started_at).filter(|at| *at != DateTime::UNIX_EPOCH),
         };
-        Ok(rows.iter().map(curve).collect())
+        Ok(oldest_first.all(&self.db).await?.into_iter().map(head).collect())
     }
 }
 
@@ -156,13 +196,12 @@ fn head_of_scope(CurveFilter { on_or_before, on, started_by, run }: CurveFilter)
         .add_option(on_or_before.map(|day| curves::Column::Date.lte(day)))
         .add_option(on.map(|day| curves::Column::Date.eq(day)))
         .add_option(started_by.map(|time| curves::Column::StartedAt.lte(time)))
-        .add_option(run.map(|run| curves::Column::RunId.eq(run.0)));
-    let newest_first = [curves::Column::Date, curves::Column::StartedAt, curves::Column::Id];
+        .add_option(run.map(|run| curves::Column::RunNumber.eq(run.0)));
     Query::select()
         .column((curves::Entity, curves::Column::Id))
         .from(curves::Entity)
         .cond_where(admitted)
-        .order_by_columns(newest_first.map(|column| ((curves::Entity, column), Order::Desc)))
+        .order_by_columns(RANK.map(|column| ((curves::Entity, column), Order::Desc)))
         .limit(1)
         .take()
 }

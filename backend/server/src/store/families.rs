@@ -5,6 +5,7 @@ use inferwatch_domain::{
     family::Family,
     ids::{FamilyId, RevisionId, RunId},
     image::ImageRef,
+    models::model_key,
 };
 use sea_orm::{ActiveValue::NotSet, QueryOrder, Set, prelude::*};
 
@@ -81,6 +82,7 @@ impl Tx {
     }
 
     pub async fn revise_family(&self, id: FamilyId, spec: &Family, source: RevisionSource) -> Result<()> {
+        self.register(&model_key(&spec.model_prefix), &spec.hardware()).await?;
         let row = family_revisions::ActiveModel {
             id: NotSet,
             family_id: Set(id.0),
@@ -91,6 +93,20 @@ impl Tx {
         };
         row.insert(&self.db).await?;
         Ok(())
+    }
+
+    /// The runs that became the family's baseline since `since`.
+    pub async fn baselines_since(&self, id: FamilyId, since: DateTime<Utc>) -> Result<Vec<RunId>> {
+        let recent = baselines::Entity::find()
+            .filter(baselines::Column::FamilyId.eq(id.0))
+            .filter(baselines::Column::PublishedAt.gte(since));
+        Ok(recent
+            .order_by_asc(baselines::Column::Id)
+            .all(&self.db)
+            .await?
+            .into_iter()
+            .map(|row| RunId(row.run_id))
+            .collect())
     }
 
     pub async fn set_file_spec(&self, id: FamilyId, spec: &Family) -> Result<()> {

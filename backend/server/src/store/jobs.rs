@@ -1,6 +1,6 @@
 use chrono::{DateTime, Utc};
 use inferwatch_domain::{
-    ids::{CandidateId, JobId, RunId, RunnerId},
+    ids::{CandidateId, JobId, PointId, RunId, RunnerId},
     job::{JobSpec, JobState, Stage},
 };
 use sea_orm::{ActiveValue::NotSet, QueryOrder, QueryTrait, Select, Set, prelude::*};
@@ -26,6 +26,8 @@ pub struct Job {
     /// How many times it has been leased.
     pub attempts: u32,
     pub runner: Option<RunnerId>,
+    /// What it measured, once it has passed.
+    pub point: Option<PointId>,
     /// Kept once its holder has reported, so that a repeated report is recognised.
     pub lease_key: Option<String>,
     pub lease_expires_at: Option<DateTime<Utc>>,
@@ -69,6 +71,7 @@ impl Tx {
             cancel_requested: Set(job.cancel_requested),
             attempts: Set(signed(job.attempts)?),
             runner_id: Set(job.runner.map(|id| id.0)),
+            point_id: Set(job.point.map(|id| id.0)),
             lease_key: Set(job.lease_key.clone()),
             lease_expires_at: Set(job.lease_expires_at),
             progress: Set(job.progress.clone()),
@@ -90,8 +93,11 @@ impl Tx {
     }
 
     pub async fn has_live_jobs(&self, run: RunId) -> Result<bool> {
-        let is_live = jobs::Column::State.is_in([JobState::Queued, JobState::Running].map(|state| state.to_string()));
-        Ok(jobs::Entity::find().filter(jobs::Column::RunId.eq(run.0)).filter(is_live).one(&self.db).await?.is_some())
+        Ok(live().filter(jobs::Column::RunId.eq(run.0)).one(&self.db).await?.is_some())
+    }
+
+    pub async fn live_jobs(&self) -> Result<Vec<Job>> {
+        self.select_jobs(live()).await
     }
 
     pub async fn running_jobs(&self) -> Result<Vec<Job>> {
@@ -111,6 +117,11 @@ impl Tx {
     }
 }
 
+fn live() -> Select<jobs::Entity> {
+    jobs::Entity::find()
+        .filter(jobs::Column::State.is_in([JobState::Queued, JobState::Running].map(|state| state.to_string())))
+}
+
 fn in_state(state: JobState) -> Select<jobs::Entity> {
     jobs::Entity::find().filter(jobs::Column::State.eq(state.to_string()))
 }
@@ -127,6 +138,7 @@ fn job(row: jobs::Model) -> Result<Job> {
         cancel_requested: row.cancel_requested,
         attempts: row.attempts.unsigned_abs(),
         runner: row.runner_id.map(RunnerId),
+        point: row.point_id.map(PointId),
         lease_key: row.lease_key,
         lease_expires_at: row.lease_expires_at,
         progress: row.progress,

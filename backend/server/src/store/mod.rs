@@ -2,18 +2,29 @@
 
 mod accounts;
 mod candidates;
+mod catalogue;
 mod changelog;
 mod columns;
 mod curves;
 mod entity;
+mod evals;
 mod families;
 mod jobs;
 mod logs;
-mod results;
+mod packed;
+mod points;
 mod runners;
 mod runs;
+mod settings;
+mod stats;
+mod vocabulary;
+mod writer;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use chrono::{DateTime, Utc};
 use inferwatch_migrations::{Migrator, MigratorTrait};
@@ -24,16 +35,18 @@ use sea_orm::{
 use sqlx::sqlite::SqliteJournalMode;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use self::entity::settings;
 pub use self::{
     accounts::User,
     candidates::{NewCandidateRow, StoredCandidate},
-    curves::{Curve, CurveFilter, NewCurve},
+    catalogue::Published,
+    curves::{Curve, CurveFilter, CurveHead, NewCurve},
+    evals::StoredEval,
     families::{Baseline, RevisionSource, StoredFamily},
     jobs::Job,
-    results::StoredPoint,
+    points::StoredPoint,
     runners::Runner,
     runs::{Conclusion, NewRun, Run, RunKind},
+    writer::{Writer, Written},
 };
 use crate::{Clock, Error, Result};
 
@@ -59,9 +72,13 @@ pub struct Tx {
     db: DatabaseTransaction,
     /// When it began; all that it stores is stamped with this.
     pub now: DateTime<Utc>,
-    _writer: Option<OwnedMutexGuard<()>>,
+    has_changed_public_data: AtomicBool,
+    writer: Option<OwnedMutexGuard<()>>,
 }
 
+/// How long a server may trust the [`Store::public_version`] that it last read. A commit that changes it waits this long,
+/// so whoever made the change sees it on every server.
+pub const FRESHNESS: Duration = Duration::from_millis(25);
 const SQLITE_FILE: &str = "inferwatch.db";
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -90,7 +107,13 @@ impl Store {
         });
         let db = Database::connect(options).await?;
         Migrator::up(&db, None).await?;
-        Ok(Self { db, clock, writer: Arc::default() })
+        let store = Self { db, clock, writer: Arc::default() };
+        if store.public_version().await? == 0 {
+            let tx = store.write().await?;
+            tx.seed_vocabulary().await?;
+            tx.commit().await?;
+        }
+        Ok(store)
     }
 
     pub fn now(&self) -> DateTime<Utc> {
@@ -105,7 +128,7 @@ impl Store {
             }
             _ => self.db.begin().await?,
         };
-        Ok(Tx { db, now: self.now(), _writer: None })
+        Ok(Tx { db, now: self.now(), has_changed_public_data: AtomicBool::new(false), writer: None })
     }
 
     /// The only writer until it ends, among all processes on this database. Keep it short: no network call inside.
@@ -113,15 +136,20 @@ impl Store {
         let writer = self.writer.clone().lock_owned().await;
         let db = self.db.begin().await?;
         // Takes SQLite's write lock or PostgreSQL's row lock before anything is read.
-        let lock = settings::Entity::update_many().col_expr(settings::Column::Value, Expr::value(""));
-        lock.filter(settings::Column::Key.eq("write_lock")).exec(&db).await?;
-        Ok(Tx { db, now: self.now(), _writer: Some(writer) })
+        let lock = entity::settings::Entity::update_many().col_expr(entity::settings::Column::Value, Expr::value(""));
+        lock.filter(entity::settings::Column::Key.eq("write_lock")).exec(&db).await?;
+        Ok(Tx { db, now: self.now(), has_changed_public_data: AtomicBool::new(false), writer: Some(writer) })
     }
 }
 
 impl Tx {
     pub async fn commit(self) -> Result<()> {
-        Ok(self.db.commit().await?)
+        self.db.commit().await?;
+        drop(self.writer);
+        if self.has_changed_public_data.into_inner() {
+            tokio::time::sleep(FRESHNESS).await;
+        }
+        Ok(())
     }
 }
 

@@ -1,41 +1,40 @@
 use std::collections::HashMap;
 
-use chrono::{DateTime, Utc};
-use inferwatch_domain::ids::{FamilyId, RevisionId, RunId, RunNumber};
-use sea_orm::{ActiveValue::NotSet, ExprTrait, QueryOrder, QuerySelect, Set, prelude::*};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use inferwatch_domain::{
+    ids::{FamilyId, RevisionId, RunId, RunNumber},
+    import::{RunFacts, RunKey},
+};
+use sea_orm::{ExprTrait, QueryOrder, QuerySelect, Select, Set, prelude::*};
 
 use super::{
     Tx,
-    columns::{by_id, from_text, promised},
+    columns::{by_id, from_text, promised, signed},
     entity::runs,
 };
-use crate::Result;
+use crate::{Result, auth::random_hex};
 
 #[derive(Clone, Debug)]
 pub struct Run {
     pub id: RunId,
     pub number: RunNumber,
-    pub attempt: u32,
-    pub name: String,
+    pub kind: RunKind,
+    pub version: u32,
     pub family: Option<FamilyId>,
     pub revision: Option<RevisionId>,
-    pub url: Option<String>,
-    pub conclusion: Option<Conclusion>,
-    pub created_at: DateTime<Utc>,
+    /// The day that it counts for.
+    pub date: NaiveDate,
     pub published_at: Option<DateTime<Utc>>,
+    pub facts: RunFacts,
 }
 
 pub struct NewRun {
-    /// `None` takes our next number.
-    pub number: Option<RunNumber>,
     pub kind: RunKind,
-    pub name: String,
     pub family: Option<(FamilyId, RevisionId)>,
-    pub url: Option<String>,
-    pub created_at: DateTime<Utc>,
+    pub facts: RunFacts,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum RunKind {
     /// A family's own image, measured for its first baseline.
@@ -45,7 +44,7 @@ pub enum RunKind {
     Imported,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Conclusion {
     Success,
@@ -53,33 +52,90 @@ pub enum Conclusion {
     Cancelled,
 }
 
-/// GitHub's run ids are above this, and ours stay below it.
-const OUR_NUMBERS: i64 = 100_000_000;
+impl Run {
+    /// `None` where its source did not say.
+    pub fn known_attempt(&self) -> Option<u32> {
+        match self.facts.run {
+            RunKey::Numbered { attempt, .. } => attempt,
+            RunKey::Unnumbered { .. } => None,
+        }
+    }
+
+    pub fn attempt(&self) -> u32 {
+        self.known_attempt().unwrap_or(1)
+    }
+
+    pub fn name(&self) -> String {
+        self.facts.name.clone().unwrap_or_else(|| format!("Run {}", self.number))
+    }
+
+    /// `None` while it is being measured. A run from elsewhere has ended, and is a success unless its source says not.
+    pub fn conclusion(&self) -> Option<String> {
+        self.facts
+            .conclusion
+            .clone()
+            .or_else(|| (self.kind == RunKind::Imported).then(|| Conclusion::Success.to_string()))
+    }
+
+    pub fn created_at(&self) -> DateTime<Utc> {
+        self.facts.created_at.unwrap_or(self.date.and_time(NaiveTime::MIN).and_utc())
+    }
+
+    pub fn started_at(&self) -> Option<DateTime<Utc>> {
+        self.facts.started_at.or(self.facts.created_at)
+    }
+}
+
+impl NewRun {
+    /// A run that our runners will measure. Its random key identifies it on any instance that copies it.
+    pub fn ours(kind: RunKind, family: (FamilyId, RevisionId), name: String, now: DateTime<Utc>) -> Result<Self> {
+        let facts = RunFacts {
+            name: Some(name),
+            created_at: Some(now),
+            ..RunFacts::of(RunKey::Unnumbered { key: random_hex::<16>()? })
+        };
+        Ok(Self { kind, family: Some(family), facts })
+    }
+}
 
 impl Tx {
-    pub async fn insert_run(&self, new: NewRun) -> Result<RunId> {
-        let NewRun { number, kind, name, family, url, created_at } = new;
-        let number = match number {
-            Some(number) => number.0,
-            None => {
-                let ours = runs::Entity::find().filter(runs::Column::Number.between(1, OUR_NUMBERS));
-                ours.order_by_desc(runs::Column::Number).one(&self.db).await?.map_or(1, |last| last.number + 1)
-            }
+    pub async fn insert_run(&self, NewRun { kind, family, facts }: NewRun) -> Result<Run> {
+        let (number, key) = match &facts.run {
+            RunKey::Numbered { number, .. } => (*number, None),
+            RunKey::Unnumbered { key } => (self.free_number(facts.number).await?, Some(key.clone())),
         };
         let row = runs::ActiveModel {
-            id: NotSet,
-            number: Set(number),
-            attempt: Set(1),
+            number: Set(number.0),
+            key: Set(key),
             kind: Set(kind.to_string()),
-            name: Set(name),
+            version: Set(1),
             family_id: Set(family.map(|(id, _)| id.0)),
             revision_id: Set(family.map(|(_, revision)| revision.0)),
-            url: Set(url),
-            conclusion: Set(None),
-            created_at: Set(created_at),
-            published_at: Set(None),
+            date: Set(facts.date.unwrap_or(facts.created_at.unwrap_or(self.now).date_naive())),
+            ..columns_of(facts)?
         };
-        Ok(RunId(row.insert(&self.db).await?.id))
+        run(row.insert(&self.db).await?)
+    }
+
+    /// Stores a run's facts, date and publication, and counts the change.
+    pub async fn save_run(&self, run: &Run) -> Result<()> {
+        let row = runs::ActiveModel {
+            id: Set(run.id.0),
+            version: Set(signed(run.version + 1)?),
+            date: Set(run.date),
+            published_at: Set(run.published_at),
+            ..columns_of(run.facts.clone())?
+        };
+        row.update(&self.db).await?;
+        self.change_public_data().await
+    }
+
+    /// Publishes runs that were created in this transaction.
+    pub async fn publish_new_runs(&self, ids: &[RunId]) -> Result<()> {
+        let change = runs::ActiveModel { published_at: Set(Some(self.now)), ..Default::default() };
+        let these = runs::Column::Id.is_in(ids.iter().map(|id| id.0));
+        runs::Entity::update_many().set(change).filter(these).exec(&self.db).await?;
+        self.change_public_data().await
     }
 
     pub async fn run(&self, id: RunId) -> Result<Run> {
@@ -88,34 +144,102 @@ impl Tx {
 
     /// Its highest attempt.
     pub async fn run_numbered(&self, number: RunNumber) -> Result<Option<Run>> {
-        let attempts = runs::Entity::find().filter(runs::Column::Number.eq(number.0));
-        attempts.order_by_desc(runs::Column::Attempt).one(&self.db).await?.map(run).transpose()
+        Ok(self.attempts_of(number).await?.pop())
     }
 
-    pub async fn newest_runs(&self, limit: u64) -> Result<Vec<Run>> {
-        let newest_first = runs::Entity::find().order_by_desc(runs::Column::CreatedAt).order_by_desc(runs::Column::Id);
-        newest_first.limit(limit).all(&self.db).await?.into_iter().map(run).collect()
+    /// Lowest first.
+    pub async fn attempts_of(&self, number: RunNumber) -> Result<Vec<Run>> {
+        self.select_runs(
+            runs::Entity::find().filter(runs::Column::Number.eq(number.0)).order_by_asc(runs::Column::Attempt),
+        )
+        .await
+    }
+
+    pub async fn run_keyed(&self, key: &str) -> Result<Option<Run>> {
+        Ok(self.select_runs(runs::Entity::find().filter(runs::Column::Key.eq(key))).await?.pop())
+    }
+
+    pub async fn newest_runs(&self, offset: u64, limit: u64) -> Result<Vec<Run>> {
+        let newest_first = runs::Entity::find().order_by_desc(runs::Column::Date).order_by_desc(runs::Column::Id);
+        self.select_runs(newest_first.offset(offset).limit(limit)).await
+    }
+
+    pub async fn published_runs_on(&self, date: NaiveDate) -> Result<Vec<Run>> {
+        self.select_runs(
+            runs::Entity::find().filter(runs::Column::Date.eq(date)).filter(runs::Column::PublishedAt.is_not_null()),
+        )
+        .await
+    }
+
+    /// Oldest first.
+    pub async fn all_runs(&self) -> Result<Vec<Run>> {
+        self.select_runs(runs::Entity::find().order_by_asc(runs::Column::Id)).await
     }
 
     /// The family's latest try at a first baseline.
     pub async fn baseline_attempt(&self, family: FamilyId) -> Result<Option<Run>> {
-        let attempts = runs::Entity::find()
-            .filter(runs::Column::FamilyId.eq(family.0))
-            .filter(runs::Column::Kind.eq(RunKind::Baseline.to_string()));
-        attempts.order_by_desc(runs::Column::Id).one(&self.db).await?.map(run).transpose()
+        let attempts = runs::Column::FamilyId.eq(family.0).and(runs::Column::Kind.eq(RunKind::Baseline.to_string()));
+        Ok(self
+            .select_runs(runs::Entity::find().filter(attempts).order_by_desc(runs::Column::Id).limit(1))
+            .await?
+            .pop())
     }
 
-    /// A run keeps its first conclusion.
-    pub async fn conclude_run(&self, id: RunId, conclusion: Conclusion) -> Result<()> {
-        let change = runs::ActiveModel { conclusion: Set(Some(conclusion.to_string())), ..Default::default() };
-        let open_run = runs::Column::Id.eq(id.0).and(runs::Column::Conclusion.is_null());
-        runs::Entity::update_many().set(change).filter(open_run).exec(&self.db).await?;
-        Ok(())
-    }
-
-    pub(super) async fn runs_by_id(&self, ids: Vec<i64>) -> Result<HashMap<i64, Run>> {
+    pub async fn runs_by_id(&self, ids: Vec<i64>) -> Result<HashMap<i64, Run>> {
         by_id(self.rows_in::<runs::Entity>(runs::Column::Id, ids).await?, |row| Ok((row.id, run(row)?)))
     }
+
+    async fn free_number(&self, wanted: Option<RunNumber>) -> Result<RunNumber> {
+        if let Some(wanted) = wanted.filter(|wanted| (1..1 << 52).contains(&wanted.0))
+            && self.attempts_of(wanted).await?.is_empty()
+        {
+            return Ok(wanted);
+        }
+        let ours = runs::Entity::find().filter(runs::Column::Key.is_not_null());
+        let mut number =
+            RunNumber(ours.order_by_desc(runs::Column::Number).one(&self.db).await?.map_or(1, |last| last.number + 1));
+        while !self.attempts_of(number).await?.is_empty() {
+            number.0 += 1;
+        }
+        Ok(number)
+    }
+
+    async fn select_runs(&self, select: Select<runs::Entity>) -> Result<Vec<Run>> {
+        select.all(&self.db).await?.into_iter().map(run).collect()
+    }
+}
+
+fn columns_of(facts: RunFacts) -> Result<runs::ActiveModel> {
+    let RunFacts {
+        run,
+        date: _,
+        name,
+        url,
+        branch,
+        sha,
+        conclusion,
+        created_at,
+        started_at,
+        append_only,
+        published: _,
+        number: _,
+    } = facts;
+    let attempt = match run {
+        RunKey::Numbered { attempt: Some(attempt), .. } => signed(attempt)?,
+        _ => 0,
+    };
+    Ok(runs::ActiveModel {
+        attempt: Set(attempt),
+        name: Set(name),
+        url: Set(url),
+        branch: Set(branch),
+        sha: Set(sha),
+        conclusion: Set(conclusion),
+        append_only: Set(append_only),
+        created_at: Set(created_at),
+        started_at: Set(started_at),
+        ..Default::default()
+    })
 }
 
 fn run(row: runs::Model) -> Result<Run> {
@@ -123,25 +247,47 @@ fn run(row: runs::Model) -> Result<Run> {
         id,
         number,
         attempt,
-        kind: _,
-        name,
+        key,
+        kind,
+        version,
         family_id,
         revision_id,
+        name,
         url,
+        branch,
+        sha,
         conclusion,
+        date,
+        append_only,
         created_at,
+        started_at,
         published_at,
     } = row;
+    let (number, attempt) = (RunNumber(number), (attempt > 0).then_some(attempt.unsigned_abs()));
+    let run = key.map_or(RunKey::Numbered { number, attempt }, |key| RunKey::Unnumbered { key });
+    let (published, own_number) = (Some(published_at.is_some()), Some(number));
     Ok(Run {
         id: RunId(id),
-        number: RunNumber(number),
-        attempt: attempt.unsigned_abs(),
-        name,
+        number,
+        kind: from_text(&kind)?,
+        version: version.unsigned_abs(),
         family: family_id.map(FamilyId),
         revision: revision_id.map(RevisionId),
-        url,
-        conclusion: conclusion.as_deref().map(from_text).transpose()?,
-        created_at,
+        date,
         published_at,
+        facts: RunFacts {
+            run,
+            date: Some(date),
+            name,
+            url,
+            branch,
+            sha,
+            conclusion,
+            created_at,
+            started_at,
+            append_only,
+            published,
+            number: own_number,
+        },
     })
 }

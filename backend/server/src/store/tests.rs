@@ -1,41 +1,10 @@
-use inferwatch_domain::api::{
-    results::UnofficialRuns,
-    runners::{Heartbeat, LogChunk},
-};
+use inferwatch_domain::api::runners::{Heartbeat, LogChunk};
 
 use super::*;
 use crate::{
-    demo, queue,
+    queue,
     testing::{family_yaml, hello, on_each_database, pinned},
 };
-
-#[tokio::test]
-async fn results_come_back_value_for_value() {
-    on_each_database(async |world| {
-        let campaigns: Vec<serde_json::Value> = serde_json::from_str(demo::CAMPAIGNS).unwrap();
-        let mut results = serde_json::from_value::<UnofficialRuns>(campaigns[0]["baseline"].clone()).unwrap().results();
-        results.points[0].metrics.set("p99.9_itl", 0.1 + 0.2);
-        results.points[0].provenance.dataset = Some("'; DROP TABLE points; -- 数据".into());
-
-        let tx = world.store.write().await.unwrap();
-        let new = NewRun {
-            number: None,
-            kind: RunKind::Imported,
-            name: "a".into(),
-            family: None,
-            url: None,
-            created_at: tx.now,
-        };
-        let run = tx.insert_run(new).await.unwrap();
-        tx.insert_results(run, tx.now.date_naive(), results.clone()).await.unwrap();
-        tx.commit().await.unwrap();
-
-        let reopened = Store::open(&world.location, Clock::system()).await.unwrap().read().await.unwrap();
-        assert_eq!(reopened.results_of(Some(run)).await.unwrap(), results);
-        assert_eq!(reopened.availability().await.unwrap(), [], "an unofficial run is on no curve");
-    })
-    .await;
-}
 
 #[tokio::test]
 async fn a_transaction_that_is_not_committed_changes_nothing() {
@@ -97,7 +66,7 @@ async fn a_dated_view_keeps_what_was_public_on_that_day() {
         assert_eq!(world.published(any).await, ["TP1 c1 v2", "TP1 c4 v2"]);
         assert_eq!(world.published(CurveFilter { on_or_before: first_day, ..any }).await, ["TP1 c1 v1", "TP1 c4 v1"]);
         assert!(world.published(CurveFilter { on: first_day.unwrap().succ_opt(), ..any }).await.is_empty());
-        assert_eq!(world.store.read().await.unwrap().availability().await.unwrap().len(), 2);
+        assert_eq!(crate::views::availability(&world.store.read().await.unwrap()).await.unwrap().len(), 2);
     })
     .await;
 }

@@ -6,7 +6,7 @@ use inferwatch_domain::{
     point::PointKey,
 };
 
-use super::runs::job_infos;
+use super::{reports::priced, runs::job_infos};
 use crate::{
     Result,
     conductor::{evidence, publish},
@@ -34,6 +34,7 @@ pub fn candidate_summary(candidate: &StoredCandidate) -> CandidateSummary {
 pub async fn candidate_detail(tx: &Tx, id: CandidateId) -> Result<CandidateDetail> {
     let candidate = tx.candidate(id).await?;
     let (evidence, runners) = (evidence::gather(tx, &candidate).await?, tx.runners().await?);
+    let hardware = tx.hardware().await?;
     let removes = match (candidate.machine.state, candidate.run) {
         (State::Validated, Some(run)) => publish::plan(tx, &tx.family(candidate.family).await?, run).await?.removes,
         _ => Vec::new(),
@@ -50,7 +51,7 @@ pub async fn candidate_detail(tx: &Tx, id: CandidateId) -> Result<CandidateDetai
         run_id: number_of(tx, candidate.run).await?,
         baseline_run_id: number_of(tx, candidate.baseline_run).await?,
         waiting,
-        comparison: (!evidence.new.points.is_empty()).then(|| evidence.compare()),
+        comparison: (!evidence.new.points.is_empty()).then(|| priced(evidence.compare(), &hardware)),
         evidence: evidence.fingerprint(),
         removes: removes.iter().map(PointKey::label).collect(),
         jobs: job_infos(evidence.jobs, &runners),

@@ -5,6 +5,7 @@ use inferwatch_domain::{
 
 use crate::{
     Result,
+    conductor::baseline,
     queue::waiting,
     store::{Baseline, StoredFamily, Tx},
 };
@@ -41,7 +42,7 @@ async fn status(tx: &Tx, family: &StoredFamily) -> Result<FamilyStatus> {
     if let Err(reason) = family.spec.jobs(&family.key, &family.spec.image) {
         return Ok(FamilyStatus::Unmeasurable { reason: reason.to_string() });
     }
-    let Some(run) = tx.baseline_attempt(family.id).await?.filter(|run| run.revision == Some(family.revision)) else {
+    let Some(run) = tx.baseline_attempt(family.id).await?.filter(|run| baseline::is_current(run, family)) else {
         return Ok(FamilyStatus::Pending);
     };
     let jobs = tx.jobs_of(run.id).await?;

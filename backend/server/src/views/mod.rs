@@ -1,13 +1,24 @@
 //! Stored things as the API shows them.
 
 mod candidates;
+mod catalogue;
+mod evals;
 mod families;
+mod reports;
 mod rows;
 mod runners;
 mod runs;
 
 pub use candidates::{candidate_detail, candidate_summary};
+pub use catalogue::{availability, latest_images, submissions, workflow_info};
+use chrono::{DateTime, SecondsFormat, Utc};
+pub use evals::{SampleFilter, SamplePage, eval_samples, evaluations};
 pub use families::{baselines, family_info};
-pub use rows::{curve_rows, models, unofficial_runs};
+pub use reports::{candidate_report, change_points, compare_sides, run_side};
+pub use rows::{curve_rows, history_rows, unofficial_runs};
 pub use runners::{images_in_use, runners};
 pub use runs::{run_detail, run_summaries};
+
+fn iso(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Secs, true)
+}

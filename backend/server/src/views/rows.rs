@@ -1,95 +1,127 @@
-//! Points and evals as the rows of InferenceX's API.
+//! Points as the rows of InferenceX's API.
 
-use chrono::SecondsFormat;
+use chrono::{DateTime, Utc};
 use inferwatch_domain::{
-    api::results::{BenchmarkRow, CurveHead, EvaluationRow, RowId, RunInfo, UnofficialRuns},
+    api::results::{BenchmarkRow, EvaluationRow, RowId, RunInfo, UnofficialRuns},
     ids::RunNumber,
-    models::{Models, model_key},
-    point::{Config, Eval},
+    point::Workload,
 };
 
+use super::{evals::eval_row, iso};
 use crate::{
-    Error, Result,
+    Error, Result, curves,
     error::RunProblem,
-    store::{Curve, Run, StoredPoint, Tx},
+    store::{Curve, CurveFilter, Run, StoredPoint, Tx},
 };
-
-/// A family's model is known from the moment it is loaded, so asking for it early gives no rows rather than an error.
-pub async fn models(tx: &Tx) -> Result<Models> {
-    let of_families = tx.families().await?.into_iter().map(|family| model_key(&family.spec.model_prefix));
-    Ok(Models::with_keys(tx.model_keys().await?.into_iter().chain(of_families)))
-}
 
 /// By config, concurrency and lengths.
 pub fn curve_rows(curves: Vec<Curve>) -> Vec<BenchmarkRow> {
+    rows_by(curves, |_| ())
+}
+
+/// By the curve's date, then as [`curve_rows`].
+pub fn history_rows(curves: Vec<Curve>) -> Vec<BenchmarkRow> {
+    rows_by(curves, |row| row.curve_date)
+}
+
+fn rows_by<K: Ord>(curves: Vec<Curve>, first: fn(&BenchmarkRow) -> K) -> Vec<BenchmarkRow> {
     let mut rows = Vec::new();
-    for Curve { run, date, started_at, points } in curves {
-        let head = CurveHead {
-            curve_date: date,
-            curve_workflow_run_id: run.to_string(),
-            // As PostgreSQL prints it.
-            curve_run_started_at: Some(started_at.format("%Y-%m-%d %H:%M:%S+00").to_string()),
-        };
+    for Curve { head, points } in curves {
         for stored in points {
+            let (run, is_agentic) = (stored.run.clone(), stored.point.workload == Workload::Agentic);
             let order = (stored.config_id, stored.point.conc, stored.point.workload, stored.id);
-            let run_url = stored.run.url.as_ref().map(|url| format!("{url}/attempts/{}", stored.run.attempt));
-            let id = Some(RowId::Stored(stored.id.to_string()));
-            rows.push((order, BenchmarkRow { id, run_url, curve: Some(head.clone()), ..row(stored) }));
+            let row = BenchmarkRow {
+                id: Some(RowId::Stored(stored.id.to_string())),
+                // InferenceX gives negative ids to snapshots that were published outside any workflow.
+                run_url: run.facts.url.as_ref().map(|url| {
+                    if run.number.0 < 0 { url.clone() } else { format!("{url}/attempts/{}", run.attempt()) }
+                }),
+                curve_date: Some(head.date),
+                curve_workflow_run_id: Some(head.run_number.to_string()),
+                curve_run_started_at: head.started_at.map(as_postgres_prints),
+                workflow_run_id: is_agentic.then(|| run.number.to_string()),
+                run_started_at: is_agentic.then(|| run.started_at().map(as_postgres_prints)),
+                ..row(stored)
+            };
+            rows.push(((first(&row), order), Box::new(row)));
         }
     }
-    rows.sort_by_key(|(order, _)| *order);
-    rows.into_iter().map(|(_, row)| row).collect()
+    rows.sort_by(|a, b| a.0.cmp(&b.0));
+    rows.into_iter().map(|(_, row)| *row).collect()
 }
 
 /// One run without an answer fails them all.
 pub async fn unofficial_runs(tx: &Tx, numbers: &[RunNumber]) -> Result<UnofficialRuns> {
     let mut answer = UnofficialRuns::default();
-    let mut configs: Vec<Config> = Vec::new();
+    let mut configs: Vec<i64> = Vec::new();
     for &number in numbers {
         let no_answer = |problem| Error::UnofficialRun { run: number, problem };
         let run = tx.run_numbered(number).await?.ok_or(no_answer(RunProblem::RunNotFound))?;
         let (points, evals) = (tx.points_of(run.id).await?, tx.evals_of(run.id).await?);
         if points.is_empty() && evals.is_empty() {
-            return Err(no_answer(if run.conclusion.is_some() {
+            return Err(no_answer(if run.conclusion().is_some() {
                 RunProblem::NoResults
             } else {
                 RunProblem::RunInProgress
             }));
         }
+        let extended = extended_rows(tx, &run, &points).await?;
         answer
             .benchmarks
             .extend(points.into_iter().map(|stored| BenchmarkRow { id: Some(RowId::Placeholder(0)), ..row(stored) }));
-        for (Eval { config, task, conc, metrics, .. }, date) in evals {
-            if !configs.contains(&config) {
-                configs.push(config.clone());
+        answer.benchmarks.extend(extended);
+        for stored in evals {
+            if !configs.contains(&stored.config_id) {
+                configs.push(stored.config_id);
             }
-            let config_id = (1..).zip(&configs).find_map(|(id, known)| (*known == config).then_some(id));
-            let (id, run_url) = (Some(RowId::Placeholder(-1)), run.url.clone());
-            answer.evaluations.push(EvaluationRow { id, config_id, config, task, conc, metrics, date, run_url });
+            let config_id = (1..).zip(&configs).find_map(|(id, known)| (*known == stored.config_id).then_some(id));
+            answer.evaluations.push(EvaluationRow {
+                id: Some(RowId::Placeholder(-1)),
+                config_id,
+                ..eval_row(stored, &run)
+            });
         }
         answer.run_infos.push(run_info(run));
     }
     Ok(answer)
 }
 
-fn row(stored: StoredPoint) -> BenchmarkRow {
-    BenchmarkRow {
-        run_id: Some(stored.run.number),
-        run_url: stored.run.url.clone(),
-        ..BenchmarkRow::new(stored.point, stored.date)
+/// For an unpublished append-only run, the published points that it would stand beside.
+async fn extended_rows(tx: &Tx, run: &Run, own: &[StoredPoint]) -> Result<Vec<BenchmarkRow>> {
+    if !run.facts.append_only || run.published_at.is_some() {
+        return Ok(Vec::new());
     }
+    let mut published = curves::latest(tx, &tx.scopes_of_run(run.id).await?, CurveFilter::default()).await?;
+    for curve in &mut published {
+        let beside = || own.iter().filter(|new| new.scope == curve.head.scope).map(|new| &new.point);
+        curve.points.retain(|old| {
+            beside().all(|new| new.key() != old.point.key())
+                && beside().any(|new| new.provenance.image == old.point.provenance.image)
+        });
+    }
+    let previewed = |row| BenchmarkRow { curve_workflow_run_id: Some((-run.number.0).to_string()), ..row };
+    Ok(curve_rows(published).into_iter().map(previewed).collect())
+}
+
+fn row(StoredPoint { run, point, date, power, .. }: StoredPoint) -> BenchmarkRow {
+    let row = BenchmarkRow { run_url: run.facts.url.clone(), power: Some(power), ..BenchmarkRow::new(point, date) };
+    BenchmarkRow { run_id: (row.run() != Some(run.number)).then_some(run.number), ..row }
+}
+
+fn as_postgres_prints(time: DateTime<Utc>) -> String {
+    time.format("%Y-%m-%d %H:%M:%S+00").to_string()
 }
 
 fn run_info(run: Run) -> RunInfo {
     RunInfo {
         id: run.number,
-        name: run.name,
-        branch: None,
-        sha: None,
-        created_at: Some(run.created_at.to_rfc3339_opts(SecondsFormat::Secs, true)),
-        url: run.url,
-        status: if run.conclusion.is_some() { "completed" } else { "in_progress" }.to_owned(),
-        conclusion: run.conclusion.map(|conclusion| conclusion.to_string()),
-        is_non_main_branch: run.published_at.is_none(),
+        name: run.name(),
+        created_at: Some(iso(run.created_at())),
+        status: if run.conclusion().is_some() { "completed" } else { "in_progress" }.to_owned(),
+        conclusion: run.conclusion(),
+        is_non_main_branch: run.facts.branch.as_ref().map_or(run.published_at.is_none(), |branch| branch != "main"),
+        branch: run.facts.branch,
+        sha: run.facts.sha,
+        url: run.facts.url,
     }
 }

@@ -22,13 +22,14 @@ pub async fn run_detail(tx: &Tx, number: RunNumber) -> Result<RunDetail> {
 fn summary(run: Run, families: &[StoredFamily]) -> RunSummary {
     RunSummary {
         id: run.number,
-        attempt: run.attempt,
-        name: run.name,
+        attempt: run.attempt(),
+        name: run.name(),
         family: families.iter().find(|family| Some(family.id) == run.family).map(|family| family.key.clone()),
-        url: run.url,
-        conclusion: run.conclusion.map(|conclusion| conclusion.to_string()),
-        created_at: run.created_at,
+        conclusion: run.conclusion(),
+        created_at: run.created_at(),
         published_at: run.published_at,
+        version: run.version,
+        url: run.facts.url,
     }
 }
 

@@ -3,7 +3,9 @@
 mod challenge;
 mod hub;
 mod oci;
+mod proposal;
 mod registries;
+mod releases;
 mod transport;
 
 use std::{
@@ -15,9 +17,11 @@ use futures_util::future::join_all;
 use inferwatch_domain::{
     api::candidates::{ScanError, ScanReport},
     ids::CandidateId,
-    image::{ImageRef, ListedTag, Repository, is_moving_tag},
+    image::{ImageRef, Repository},
 };
 pub use registries::{Credential, Registries, RegistryError, RegistrySettings};
+pub use releases::Releases;
+pub use transport::asked_pause;
 
 use crate::{
     Error, Result,
@@ -129,7 +133,11 @@ impl Watcher {
                 tracing::warn!(family = family.key, "scan failed: {error}");
             }
             let recorded =
-                if is_polled || error != family.scan_error { self.record(family, error).await } else { Ok(()) };
+                if is_polled || (error != family.scan_error && (error.is_some() || family.spec.watch.is_off())) {
+                    self.record(family, error).await
+                } else {
+                    Ok(())
+                };
             outcomes.push((family.key.clone(), outcome.and_then(|opened| recorded.map(|()| opened))));
         }
         outcomes
@@ -164,57 +172,6 @@ impl Watcher {
                 Ok(family.spec.image.clone())
             }
         }
-    }
-
-    async fn propose(&self, family: &StoredFamily, listed: &[ListedTag]) -> Result<Option<CandidateId>> {
-        let (own, rule) = (&family.spec.image, family.spec.watch.rule());
-        let (measured, last_proposed) = {
-            let tx = self.store.read().await?;
-            let by_watcher =
-                tx.candidates_of(family.id).await?.into_iter().find(|candidate| candidate.opened_by.is_none());
-            (baseline::measured_image(&tx, family).await?, by_watcher.map(|candidate| candidate.image))
-        };
-        let measured = measured.unwrap_or_else(|| own.clone());
-        let newer = rule.next(own.tag().unwrap_or_default(), listed);
-        let wanted = match (newer, own.tag()) {
-            (Some(tag), _) => {
-                // The newest tag was withdrawn; those that it passed over stay passed over.
-                let last_tag =
-                    last_proposed.as_ref().filter(|last| last.repository() == own.repository()).and_then(ImageRef::tag);
-                if last_tag.is_some_and(|last| {
-                    rule.is_older(&tag.name, last, listed) && !rule.is_older(last, own.short(), listed)
-                }) {
-                    return Ok(None);
-                }
-                own.with_tag(&tag.name).map_err(|error| Error::BadRequest(error.to_string()))?
-            }
-            // The image was edited in the family file, and has yet to be measured.
-            (None, _) if !own.is_same_image(&measured) => own.clone(),
-            (None, Some(tag))
-                if is_moving_tag(tag)
-                    && measured.digest().is_some()
-                    && listed.iter().any(|listed| listed.name == tag) =>
-            {
-                own.with_tag(tag).map_err(|error| Error::BadRequest(error.to_string()))?
-            }
-            (None, _) => return Ok(None),
-        };
-        let image = self.registries.pin(&wanted, listed).await?;
-        // A new tag on the bytes that are in use opens nothing, which only their digest can show.
-        let in_use = match measured.repository() == own.repository() {
-            true => self.registries.pin(&measured, listed).await.unwrap_or(measured),
-            false => measured,
-        };
-
-        let tx = self.store.write().await?;
-        let now = tx.family(family.id).await?;
-        if now.revision != family.revision {
-            return Ok(None);
-        }
-        let new = NewCandidateRow { image, pushed_at: newer.and_then(|tag| tag.pushed_at), opened_by: None };
-        let opened = opening::propose(&tx, &now, &in_use, new).await?;
-        tx.commit().await?;
-        Ok(opened)
     }
 }
 

@@ -182,3 +182,16 @@ async fn one_failing_registry_stops_no_other() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_moving_tag_is_watched_even_if_its_baseline_could_not_be_pinned() {
+    on_sqlite(async |world| {
+        let server = MockServer::start().await;
+        let watcher = watch(world, &server, "latest").await;
+        watcher.scan(Scan::BaselinesOnly).await.unwrap();
+        hold(&server, &[("latest", "a")]).await;
+        assert_eq!(opened(world, &watcher).await, ["latest"]);
+        assert!(opened(world, &watcher).await.is_empty());
+    })
+    .await;
+}

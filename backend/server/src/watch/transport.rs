@@ -60,7 +60,7 @@ impl Transport {
             let is_limited = response.status() == StatusCode::TOO_MANY_REQUESTS;
             let backoff = is_limited.then(|| Duration::from_secs(2 << tries));
             if let (Some(pause), Some(host)) =
-                (pause(response.headers(), is_limited).or(backoff), self.hosts().get_mut(&url.origin()))
+                (asked_pause(response.headers(), is_limited).or(backoff), self.hosts().get_mut(&url.origin()))
             {
                 host.quiet_until = Instant::now() + pause;
             }
@@ -86,7 +86,7 @@ impl Transport {
 }
 
 /// How long the host asks us to stay away: after a 429, or after the last request that its quota allows.
-fn pause(headers: &HeaderMap, is_limited: bool) -> Option<Duration> {
+pub fn asked_pause(headers: &HeaderMap, is_limited: bool) -> Option<Duration> {
     let text = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
     let number = |name: &str| text(name)?.parse::<u64>().ok();
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();

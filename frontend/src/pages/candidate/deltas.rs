@@ -97,7 +97,7 @@ fn point_row(point: &PointDelta, is_partial: bool) -> impl IntoView + use<> {
             <td class=format!("number delta {}", tone(moved))>{change.map(percent)}</td>
         }
     };
-    let note = if is_partial && point.notes == [Note::Missing] {
+    let note = if is_partial && point.notes.contains(&Note::Missing) {
         Some("not measured yet".to_owned())
     } else {
         point.note.clone()

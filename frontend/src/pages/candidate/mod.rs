@@ -2,20 +2,16 @@
 
 mod decision;
 mod deltas;
-mod history;
+mod timeline;
 
 use inferwatch_domain::{api::candidates::CandidateDetail, candidate::State, job::JobState};
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 
-use self::{
-    decision::DecisionPanel,
-    deltas::Deltas,
-    history::{Jobs, Timeline},
-};
+use self::{decision::DecisionPanel, deltas::Deltas, timeline::Timeline};
 use crate::{
     api::{self, encode},
-    components::{Image, Remote, StateBadge, Task, VerdictBadge, set_title},
+    components::{Image, Jobs, Remote, StateBadge, Task, VerdictBadge, set_title},
 };
 
 #[component]
@@ -71,6 +67,7 @@ fn summary(detail: CandidateDetail) -> impl IntoView {
         (_, Some(run)) => Some((format!("{chart}&unofficialRun={run}"), "Lay it over the published curves")),
         (_, None) => None,
     };
+    let report = format!("/api/v1/candidates/{}/report", summary.id);
     let run = |id: Option<_>| id.map(|id| format!(" · run {id}"));
     view! {
         <div class="card verdict">
@@ -83,7 +80,8 @@ fn summary(detail: CandidateDetail) -> impl IntoView {
                 <dt>"Candidate"</dt>
                 <dd><Image image=summary.new_image full=true /><span class="muted">{run(run_id)}</span></dd>
             </dl>
-            {link.map(|(href, text)| view! { <a href=href>{text}</a> })}
+            {link.map(|(href, text)| view! { <a href=href>{text}</a> " · " })}
+            <a href=report.clone() rel="external">"Report"</a> " (" <a href=report + "?lang=zh" rel="external" lang="zh">"中文"</a> ")"
         </div>
     }
 }

@@ -8,6 +8,7 @@ use inferwatch_domain::{
         results::{BenchmarkRow, RunInfo},
         runs::RunSummary,
     },
+    ids::RunNumber,
     models::Models,
     point::{Point, Workload},
 };
@@ -34,7 +35,7 @@ pub struct Data {
 pub struct Row {
     pub point: Point,
     pub date: NaiveDate,
-    pub run: Option<i64>,
+    pub run: Option<RunNumber>,
     pub run_url: Option<String>,
     pub is_unofficial: bool,
 }
@@ -53,7 +54,7 @@ pub async fn load(asked_model: Option<String>, run_ids: Vec<String>) -> Answer<D
     // The overlaid runs' models first, then the most recently published.
     let published = api::availability().await?.into_iter().rev().map(|row| row.model);
     let keys: Vec<String> = unofficial.iter().rev().map(|row| row.config.model.clone()).chain(published).collect();
-    let known = Models::with_keys(keys.iter().cloned());
+    let known = Models(api::models().await?);
     let with_points: Vec<_> = keys.iter().filter_map(|key| known.find(key)).collect();
     let asked = asked_model.as_deref().and_then(|name| known.find(name)).filter(|group| with_points.contains(group));
     if let (Some(name), None) = (&asked_model, asked) {
@@ -106,13 +107,7 @@ impl Data {
 
 impl Row {
     fn new(row: &BenchmarkRow, is_unofficial: bool) -> Option<Self> {
-        Some(Self {
-            point: row.point()?,
-            date: row.date,
-            run: row.run_id.map(|id| id.0),
-            run_url: row.run_url.clone(),
-            is_unofficial,
-        })
+        Some(Self { point: row.point()?, date: row.date, run: row.run(), run_url: row.run_url.clone(), is_unofficial })
     }
 
     pub fn series_name(&self) -> String {

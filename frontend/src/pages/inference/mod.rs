@@ -62,7 +62,8 @@ fn names_runs(parameter: &str) -> bool {
     parameter.eq_ignore_ascii_case(RUNS) || parameter.eq_ignore_ascii_case("unofficialRuns")
 }
 
-fn run_ids(query: &ParamsMap) -> Vec<String> {
+/// The unofficial runs that an address asks for.
+pub(super) fn run_ids(query: &ParamsMap) -> Vec<String> {
     let lists: Vec<String> =
         query.clone().into_iter().filter(|(name, _)| names_runs(name)).map(|(_, list)| list).collect();
     let mut seen = BTreeSet::new();

@@ -6,7 +6,7 @@ use inferwatch_domain::{
 use leptos::prelude::*;
 
 use super::data::Row;
-use crate::components::Image;
+use crate::components::{Image, RunLink};
 
 #[component]
 pub fn PointTable(rows: Vec<Row>) -> impl IntoView {
@@ -43,10 +43,6 @@ fn row(Row { point, date, run, run_url, is_unofficial }: Row) -> impl IntoView {
         Ok(image) => view! { <Image image /> }.into_any(),
         Err(_) => text.into_any(),
     });
-    let run = match run_url.filter(|url| url.starts_with("https://") || url.starts_with("http://")) {
-        Some(url) => view! { <a href=url rel="external noreferrer">{run}</a> }.into_any(),
-        None => run.into_any(),
-    };
     view! {
         <tr>
             <td>{key.system.label()} {is_unofficial.then(|| view! { " " <span class="badge unofficial">"unofficial"</span> })}</td>
@@ -58,7 +54,7 @@ fn row(Row { point, date, run, run_url, is_unofficial }: Row) -> impl IntoView {
             <td class="muted">{statistic.map(|statistic| statistic.to_string())}</td>
             <td>{image}</td>
             <td>{date.to_string()}</td>
-            <td>{run}</td>
+            <td><RunLink run url=run_url /></td>
         </tr>
     }
 }

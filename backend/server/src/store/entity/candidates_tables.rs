@@ -35,6 +35,11 @@ entity!(changelog, "changelog", {
     at: DateTimeUtc,
     config_keys: String,
     description: String,
+    date: Date,
+    append_only: bool,
+    base_ref: Option<String>,
+    head_ref: Option<String>,
+    pr_link: Option<String>,
 });
 
 entity!(runners, "runners", {
@@ -55,6 +60,7 @@ entity!(jobs, "jobs", {
     run_id: i64,
     candidate_id: Option<i64>,
     runner_id: Option<i64>,
+    point_id: Option<i64>,
     stage: String,
     pool: String,
     gpus: i32,

@@ -1,4 +1,4 @@
-//! Families and images.
+//! Families, images, models and hardware.
 
 entity!(families, "families", {
     #[sea_orm(primary_key)]
@@ -27,4 +27,21 @@ entity!(images, "images", {
     digest: String,
     pushed_at: Option<DateTimeUtc>,
     seen_at: DateTimeUtc,
+});
+
+entity!(models, "models", {
+    #[sea_orm(primary_key, auto_increment = false)]
+    name: String,
+    keys: String,
+    aliases: String,
+});
+
+entity!(hardware, "hardware", {
+    #[sea_orm(primary_key, auto_increment = false)]
+    key: String,
+    name: String,
+    aliases: String,
+    kw: Option<f64>,
+    price_owning: Option<f64>,
+    price_rental: Option<f64>,
 });

@@ -5,28 +5,33 @@ entity!(runs, "runs", {
     id: i64,
     number: i64,
     attempt: i32,
+    key: Option<String>,
     kind: String,
-    name: String,
+    version: i32,
     family_id: Option<i64>,
     revision_id: Option<i64>,
+    name: Option<String>,
     url: Option<String>,
+    branch: Option<String>,
+    sha: Option<String>,
     conclusion: Option<String>,
-    created_at: DateTimeUtc,
+    date: Date,
+    append_only: bool,
+    created_at: Option<DateTimeUtc>,
+    started_at: Option<DateTimeUtc>,
     published_at: Option<DateTimeUtc>,
 });
 
 entity!(configs, "configs", {
     #[sea_orm(primary_key)]
     id: i64,
-    fingerprint: String,
-    model: String,
     body: String,
 });
 
 entity!(scopes, "scopes", {
     #[sea_orm(primary_key)]
     id: i64,
-    fingerprint: String,
+    body: String,
     model: String,
 });
 
@@ -41,13 +46,22 @@ entity!(points, "points", {
     offload: bool,
     conc: i32,
     twin: i32,
-    metrics: String,
     basis: String,
     date: Date,
     image: Option<String>,
     recipe_fingerprint: Option<String>,
     dataset: Option<String>,
     generator: Option<String>,
+    power: Option<String>,
+    metrics: Vec<u8>,
+});
+
+entity!(point_logs, "point_logs", {
+    #[sea_orm(primary_key, auto_increment = false)]
+    point_id: i64,
+    #[sea_orm(primary_key, auto_increment = false)]
+    name: String,
+    text: String,
 });
 
 entity!(evals, "evals", {
@@ -56,9 +70,31 @@ entity!(evals, "evals", {
     run_id: i64,
     config_id: i64,
     task: String,
-    conc: Option<i32>,
     metrics: String,
     date: Date,
+    source_id: Option<i64>,
+    conc: Option<i32>,
+    isl: Option<i32>,
+    osl: Option<i32>,
+});
+
+entity!(eval_samples, "eval_samples", {
+    #[sea_orm(primary_key, auto_increment = false)]
+    eval_id: i64,
+    #[sea_orm(primary_key, auto_increment = false)]
+    doc_id: i64,
+    passed: Option<bool>,
+    body: String,
+});
+
+entity!(run_stats, "run_stats", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    run_id: i64,
+    hardware: String,
+    date: Date,
+    n_success: i32,
+    total: i32,
 });
 
 entity!(curves, "curves", {
@@ -68,6 +104,7 @@ entity!(curves, "curves", {
     run_id: i64,
     date: Date,
     started_at: DateTimeUtc,
+    run_number: i64,
 });
 
 entity!(carried_points, "carried_points", {

@@ -1,9 +1,7 @@
-//! What a candidate has been through: its jobs and its events.
-
-use inferwatch_domain::api::{candidates::TimelineEntry, runs::JobInfo};
+use inferwatch_domain::api::runs::JobInfo;
 use leptos::prelude::*;
 
-use crate::components::{Time, log_url};
+use super::log_url;
 
 #[component]
 pub fn Jobs(jobs: Vec<JobInfo>) -> impl IntoView {
@@ -36,10 +34,4 @@ pub fn Jobs(jobs: Vec<JobInfo>) -> impl IntoView {
             </section>
         }
     })
-}
-
-#[component]
-pub fn Timeline(events: Vec<TimelineEntry>) -> impl IntoView {
-    let entry = |entry: TimelineEntry| view! { <li><Time at=entry.at /><span>{entry.message}</span></li> };
-    view! { <section><h2>"Timeline"</h2><ol class="card timeline">{events.into_iter().map(entry).collect_view()}</ol></section> }
 }

@@ -1,0 +1,79 @@
+use std::{path::Path, process::ExitCode};
+
+use anyhow::{Result, bail};
+use inferwatch_domain::{
+    hardware::Hardware,
+    ids::RunNumber,
+    point::Results,
+    report::{Lang, Side},
+};
+use inferwatch_formats::{Input, Options, collect};
+use inferwatch_server::{Store, compare_sides, run_side};
+
+use crate::{FAILED, output, reading::Reading, store::StoreArgs};
+
+#[derive(clap::Args)]
+#[command(after_help = "The exit status is 0 for better or unchanged, and 1 for worse, mixed or inconclusive.")]
+pub struct Args {
+    /// The baseline: a file, folder or zip of any format that `import` reads, or a stored run's id
+    old: String,
+    /// What to judge against it
+    new: String,
+    #[arg(long, value_enum, default_value = "table", env = "INFERWATCH_FORMAT")]
+    format: Format,
+    #[arg(long, value_name = "en|zh", default_value = "en", env = "INFERWATCH_LANG")]
+    lang: Lang,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    store: StoreArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Markdown,
+    Json,
+}
+
+pub async fn run(Args { old, new, format, lang, reading, store }: Args) -> Result<ExitCode> {
+    // Two bare files of one tool need not say what they measured, since it is the same on both sides.
+    let options = Options { lenient: true, ..reading.options()? };
+    let store = if run_number(&old).or(run_number(&new)).is_some() { Some(store.open().await?) } else { None };
+    let hardware = match &store {
+        Some(store) => store.read().await?.hardware().await?,
+        None => Hardware::known(),
+    };
+    let report = compare_sides(
+        side(old, &options, store.as_ref()).await?,
+        side(new, &options, store.as_ref()).await?,
+        &hardware,
+    );
+    output::print(&match format {
+        Format::Table => report.terminal(lang),
+        Format::Markdown => report.markdown(lang),
+        Format::Json => serde_json::to_string_pretty(&report)?,
+    })?;
+    let is_clean = report.comparison.is_some_and(|comparison| comparison.verdict.is_clean());
+    Ok(if is_clean { ExitCode::SUCCESS } else { ExitCode::from(FAILED) })
+}
+
+/// A file or folder of that name wins over a run of that number.
+fn run_number(argument: &str) -> Option<RunNumber> {
+    argument.parse().ok().filter(|_| !Path::new(argument).exists()).map(RunNumber)
+}
+
+async fn side(argument: String, options: &Options, store: Option<&Store>) -> Result<(Side, Results)> {
+    if let Some((number, store)) = run_number(&argument).zip(store) {
+        return Ok(run_side(&store.read().await?, number).await?);
+    }
+    let found = collect(&[Input::Path(argument.clone().into())], options)?;
+    found.skipped.iter().for_each(|skipped| eprintln!("warning: left out {skipped}"));
+    let results = found.results();
+    if results == Results::default() {
+        bail!("{argument} holds no point or eval");
+    }
+    let only_run = found.runs.first().filter(|_| found.runs.len() == 1);
+    let (date, url) = only_run.map(|run| (run.date, run.url.clone())).unwrap_or_default();
+    Ok((Side { date, url, ..Side::of(argument, &results) }, results))
+}

@@ -1,0 +1,158 @@
+use std::{
+    io::{BufWriter, Write},
+    ops::ControlFlow,
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use chrono::NaiveDate;
+use flate2::{Compression, write::GzEncoder};
+use inferwatch_domain::{
+    api::{ErrorBody, imports::ImportSummary},
+    format::{count, number},
+    ids::RunNumber,
+    point::{Statistic, keys},
+};
+use inferwatch_formats::{EXPORT_HEADER, Input, Options};
+use inferwatch_http::{Url, client_for, parse_base_url, root_cause, under};
+use inferwatch_server::{Clock, ImportSettings, Publishing, dry_run, import};
+
+use crate::{
+    output::{Output, table},
+    reading::Reading,
+    store::StoreArgs,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files, folders and zips
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Put the results on the public curves; without it they are unofficial runs
+    #[arg(long)]
+    publish: bool,
+    /// The run of rows that name none
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..1 << 53))]
+    run_id: Option<i64>,
+    /// That run's attempt; a higher one replaces a lower
+    #[arg(long, value_name = "N", requires = "run_id", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    attempt: Option<u32>,
+    /// The day of rows that name none [default: today]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    date: Option<NaiveDate>,
+    #[command(flatten)]
+    reading: Reading,
+    /// Show what would be imported, and store nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Send the results to this server, rather than to a database
+    #[arg(long, value_name = "URL", value_parser = parse_base_url, requires = "token", env = "INFERWATCH_SERVER")]
+    server: Option<Url>,
+    /// An uploader's token, or an admin's session
+    #[arg(long, env = "INFERWATCH_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    #[command(flatten)]
+    store: StoreArgs,
+    #[command(flatten)]
+    output: Output,
+}
+
+const ROWS_FOR_PEOPLE: usize = 20;
+
+pub async fn run(
+    Args { paths, publish, run_id, attempt, date, reading, dry_run: is_dry, server, token, store, output }: Args,
+) -> Result<()> {
+    let options = Options { run_id: run_id.map(RunNumber), attempt, date, ..reading.options()? };
+    let inputs: Vec<Input> = paths.into_iter().map(Input::Path).collect();
+    let rows_shown = if output.is_json() { usize::MAX } else { ROWS_FOR_PEOPLE };
+    let summary = match server.zip(token) {
+        _ if is_dry => dry_run(&inputs, &options, Clock::system().now().date_naive(), rows_shown)?,
+        Some((server, token)) => send(&server, token.trim(), pack(&inputs, &options)?, publish).await?,
+        None => {
+            let publishing = if publish { Publishing::Asked } else { Publishing::Unasked };
+            import(&store.open().await?, inputs, options, ImportSettings { publishing, rows_shown }).await?
+        }
+    };
+    output.print(&summary, || for_people(&summary, is_dry))
+}
+
+/// The files are read here and sent as one export, so that many paths are still all or nothing.
+fn pack(inputs: &[Input], options: &Options) -> Result<Vec<u8>> {
+    let mut packed = BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    let mut written = writeln!(packed, "{EXPORT_HEADER}");
+    inferwatch_formats::read(inputs, options, &mut |record| {
+        written = serde_json::to_writer(&mut packed, &record).map_err(Into::into).and_then(|()| writeln!(packed));
+        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    written?;
+    Ok(packed.into_inner().map_err(|error| error.into_error())?.finish()?)
+}
+
+async fn send(server: &Url, token: &str, body: Vec<u8>, publish: bool) -> Result<ImportSummary> {
+    let request =
+        client_for(server).build()?.post(under(server, "api/v1/admin/imports")).query(&[("publish", publish)]);
+    let response = request
+        .bearer_auth(token)
+        .body(body)
+        .send()
+        .await
+        .map_err(|error| anyhow!("cannot reach {server}: {}", root_cause(&error)))?;
+    let status = response.status();
+    if !status.is_success() {
+        bail!(
+            "the server refused the import: {}",
+            response.json::<ErrorBody>().await.map_or(format!("HTTP {status}"), |body| body.error)
+        );
+    }
+    response.json().await.context("the server's answer cannot be read")
+}
+
+fn for_people(
+    ImportSummary { benchmarks, evaluations, skipped, runs, points, evals }: &ImportSummary,
+    is_dry: bool,
+) -> String {
+    let mut rows = vec![Vec::from(["RESULT", "DATE", "OUTPUT TOK/S/GPU", "TOK/S/USER", "SCORE"].map(str::to_owned))];
+    let cell = |value: Option<f64>| value.map(number).unwrap_or_default();
+    for (row, point) in benchmarks.iter().take(ROWS_FOR_PEOPLE).filter_map(|row| Some((row, row.point()?))) {
+        let (key, metrics) = (point.key(), &row.metrics);
+        let label = format!(
+            "{} {} {} {} {}",
+            key.system.model,
+            key.system.hardware,
+            key.system.framework,
+            key.system.precision,
+            key.label()
+        );
+        let interactivity = Statistic::ALL.into_iter().find_map(|statistic| metrics.interactivity(statistic));
+        rows.push(vec![label, row.date.to_string(), cell(metrics.number(keys::OUTPUT_PER_GPU)), cell(interactivity)]);
+    }
+    for row in evaluations.iter().take(ROWS_FOR_PEOPLE) {
+        let label = format!("{} {} {}", row.config.model, row.config.system().label(), row.task);
+        let score = row.score().map(|(_, score)| score);
+        rows.push(vec![
+            label,
+            row.date.to_string(),
+            String::new(),
+            String::new(),
+            score.map(|score| number(score * 100.0) + "%").unwrap_or_default(),
+        ]);
+    }
+    let mut lines = Vec::from_iter((rows.len() > 1).then(|| table(&rows, 2)));
+    lines.extend(skipped.iter().map(|skipped| format!("Left out: {skipped}")));
+    if is_dry {
+        lines.push(format!(
+            "Read {} and {}; stored nothing.",
+            count(points.added as usize, "point"),
+            count(evals.added as usize, "eval")
+        ));
+    } else {
+        lines.push(format!("Points: {points}. Evals: {evals}."));
+        for (is_published, word) in [(true, "Published"), (false, "Unofficial")] {
+            let ids: Vec<String> =
+                runs.iter().filter(|run| run.published == is_published).map(|run| run.id.to_string()).collect();
+            let listed = if ids.len() <= ROWS_FOR_PEOPLE { format!(" ({})", ids.join(", ")) } else { String::new() };
+            lines.extend((!ids.is_empty()).then(|| format!("{word}: {}{listed}.", count(ids.len(), "run"))));
+        }
+    }
+    lines.join("\n").replace(|c: char| c.is_control() && c != '\n', " ")
+}

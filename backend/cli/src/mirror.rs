@@ -1,0 +1,63 @@
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use inferwatch_http::{Url, parse_base_url};
+use inferwatch_server::{Cron, Mirrored, Schedule, Store, mirror};
+use tokio::sync::Notify;
+
+use crate::{output::Output, store::StoreArgs};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An Inferwatch or InferenceX server
+    #[arg(value_parser = parse_base_url)]
+    url: Url,
+    /// Milliseconds to wait before each request
+    #[arg(long, value_name = "MS", default_value_t = 100, env = "INFERWATCH_MIRROR_PAUSE")]
+    pause: u64,
+    /// Keep running, and copy again on this schedule: six cron fields, seconds first, in UTC
+    #[arg(long, value_name = "EXPR", env = "INFERWATCH_MIRROR_CRON")]
+    cron: Option<Schedule>,
+    #[command(flatten)]
+    store: StoreArgs,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn run(Args { url, pause, cron, store, output }: Args) -> Result<()> {
+    let store = store.open().await?;
+    let copy = || once(&store, url.clone(), Duration::from_millis(pause), output);
+    let Some(schedule) = cron else { return copy().await };
+
+    let (due, mut cron) = (Arc::new(Notify::new()), Cron::start().await?);
+    let signal = due.clone();
+    let wake = move || {
+        signal.notify_one();
+        async {}
+    };
+    cron.add(&schedule, wake).await?;
+    loop {
+        // The source may be back by the next turn.
+        if let Err(error) = copy().await {
+            tracing::error!("{error}");
+        }
+        due.notified().await;
+    }
+}
+
+async fn once(store: &Store, url: Url, pause: Duration, output: Output) -> Result<()> {
+    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} pieces, {elapsed}")?);
+    let progress = |done: usize, planned: usize| {
+        bar.set_length(planned as u64);
+        bar.set_position(done as u64);
+    };
+    let mirrored = mirror(store, url, pause, &progress).await;
+    bar.finish_and_clear();
+    let mirrored = mirrored?;
+    let Mirrored { fetched, already_copied, points, evals, warnings } = &mirrored;
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    output.print(&mirrored, || {
+        format!("Pieces: {fetched} fetched, {already_copied} copied before. Points: {points}. Evals: {evals}.")
+    })
+}

@@ -1,0 +1,23 @@
+//! The flags that help to read other tools' files.
+
+use anyhow::Result;
+use inferwatch_formats::Options;
+
+#[derive(clap::Args)]
+pub struct Reading {
+    /// A fact that the files lack: model, hardware, framework, precision, gpus, image, isl, osl, conc and more
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// What a CSV column means, where its header does not say
+    #[arg(long, value_name = "COLUMN=FIELD[:UNIT]")]
+    map: Vec<String>,
+}
+
+impl Reading {
+    pub fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        self.set.iter().try_for_each(|fact| options.facts.set(fact))?;
+        self.map.iter().try_for_each(|column| options.columns.map(column))?;
+        Ok(options)
+    }
+}

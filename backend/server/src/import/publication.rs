@@ -1,0 +1,264 @@
+//! Publishing and withdrawing imported runs.
+
+use std::collections::HashSet;
+
+use chrono::NaiveDate;
+use inferwatch_domain::{
+    hash::fingerprint,
+    ids::{PointId, RunId, RunNumber, ScopeId},
+    import::{CurveRecord, Record, RunFacts, RunKey, Skipped},
+};
+
+use super::{
+    ImportSettings, Importer, Publishing,
+    runs::{Touched, stored_run},
+};
+use crate::{
+    Error, Result, curves,
+    store::{CurveFilter, NewCurve, Run, RunKind, Tx, Writer},
+};
+
+/// Decides, once an import's rows are in, what becomes of each of its runs.
+pub(super) struct Publisher<'a> {
+    tx: &'a Tx,
+    writer: Writer<'a>,
+    publishing: Publishing,
+    /// Where families' own points are published, which an import must not push off the curve.
+    family_scopes: HashSet<ScopeId>,
+    /// Fresh runs and their curves, which are published many at a time.
+    fresh: Vec<RunId>,
+    fresh_curves: Vec<NewCurve>,
+}
+
+const RUNS_AT_ONCE: usize = 100;
+
+impl<'a> Publisher<'a> {
+    pub async fn new(tx: &'a Tx, writer: Writer<'a>, publishing: Publishing) -> Result<Self> {
+        let mut family_scopes = HashSet::new();
+        for baseline in tx.families().await?.into_iter().filter_map(|family| family.baseline) {
+            family_scopes.extend(tx.scopes_of_run(baseline.run).await?);
+        }
+        Ok(Self { tx, writer, publishing, family_scopes, fresh: Vec::new(), fresh_curves: Vec::new() })
+    }
+
+    /// Says so if the run was to be published and cannot be.
+    pub async fn settle(&mut self, mut touched: Touched) -> Result<Option<Skipped>> {
+        touched.has_changed |= self.add_stats(&touched).await?;
+        let publishes = match self.publishing {
+            Publishing::Forbidden => false,
+            Publishing::Unasked => touched.told.published == Some(true),
+            Publishing::Asked | Publishing::Mirrored => touched.told.published != Some(false),
+        };
+        let mut told = touched.run.facts.clone();
+        told.fill_from(touched.told.clone());
+        if publishes && touched.is_fresh && touched.curves.is_empty() && told == touched.run.facts {
+            return self.publish_fresh(&touched).await.map(|()| None);
+        }
+        self.flush().await?;
+        // Read again: settling a later attempt may have withdrawn it.
+        let before = self.tx.run(touched.run.id).await?;
+        let (mut run, number) = (before.clone(), before.number);
+        let is_published = run.published_at.is_some();
+        if self.publishing == Publishing::Mirrored && is_published && !publishes {
+            return withdraw(self.tx, run, "Withdrawn by the instance that it was copied from.".into())
+                .await
+                .map(|()| None);
+        }
+        match (run.kind == RunKind::Imported, is_published && !publishes, touched.has_changed) {
+            (false, _, true) => {
+                return Err(Error::Conflict(format!("run {number} was measured here, so an import cannot add to it")));
+            }
+            (_, true, true) => {
+                return Err(Error::Conflict(format!(
+                    "run {number} is published, so adding to it takes an admin and --publish"
+                )));
+            }
+            (false, ..) | (_, true, _) => return Ok(None),
+            (true, false, _) => {}
+        }
+
+        run.facts.fill_from(touched.told.clone());
+        let changelog = self.tx.changelog_of(&run).await?;
+        run.facts.append_only |= !changelog.is_empty() && changelog.iter().all(|entry| entry.append_only);
+        let mut skipped = None;
+        if publishes {
+            let mut others = self.tx.attempts_of(number).await?;
+            others.retain(|other| other.id != run.id && other.published_at.is_some());
+            if let Some(later) = others.iter().find(|other| other.attempt() > run.attempt()) {
+                let reason = format!(
+                    "attempt {} is stored but not published, because attempt {} is",
+                    run.attempt(),
+                    later.attempt()
+                );
+                skipped = Some(Skipped { source: format!("run {number}"), row: None, reason });
+            } else {
+                for earlier in others {
+                    withdraw(self.tx, earlier, format!("Replaced by attempt {}.", run.attempt())).await?;
+                }
+                run.published_at = run.published_at.or(Some(self.tx.now));
+                touched.has_changed |= self.add_curves(&run, &before, &touched).await?;
+            }
+        }
+        if touched.has_changed || run.facts != before.facts || run.published_at != before.published_at {
+            self.tx.save_run(&run).await?;
+        }
+        Ok(skipped)
+    }
+
+    pub async fn flush(&mut self) -> Result<()> {
+        if !self.fresh.is_empty() {
+            self.tx.publish_new_runs(&std::mem::take(&mut self.fresh)).await?;
+            self.tx.add_curves(std::mem::take(&mut self.fresh_curves)).await?;
+        }
+        Ok(())
+    }
+
+    /// Nothing is stored that it could replace or clash with, so it needs no query of its own.
+    async fn publish_fresh(&mut self, Touched { run, scope_dates, .. }: &Touched) -> Result<()> {
+        for (&scope, &date) in scope_dates {
+            let curve = self.curve(run, scope, date).await?;
+            self.fresh_curves.push(curve);
+        }
+        self.fresh.push(run.id);
+        if self.fresh.len() >= RUNS_AT_ONCE { self.flush().await } else { Ok(()) }
+    }
+
+    /// A source may repeat a row for several runs that it does not name, so only as many as are stored are copies.
+    async fn add_stats(&self, touched: &Touched) -> Result<bool> {
+        let (mut stored, mut any_new) = (Vec::new(), false);
+        if !touched.stats.is_empty() {
+            stored = self.tx.stats_of(touched.run.id).await?;
+        }
+        for row in &touched.stats {
+            match stored.iter().position(|copy| copy == row) {
+                Some(copy) => _ = stored.swap_remove(copy),
+                None => {
+                    self.tx.add_stats(touched.run.id, row.clone()).await?;
+                    any_new = true;
+                }
+            }
+        }
+        Ok(any_new)
+    }
+
+    /// Whether any was new.
+    async fn add_curves(&mut self, run: &Run, before: &Run, touched: &Touched) -> Result<bool> {
+        let stored = self.tx.curves_of_run(run.id).await?;
+        let mut new = Vec::new();
+        for record in &touched.curves {
+            let scope = self.writer.scope_id(record.scope.clone()).await?;
+            if !stored
+                .iter()
+                .any(|head| (head.scope, head.date, head.started_at) == (scope, record.date, record.started_at))
+            {
+                new.push(NewCurve {
+                    run: (run.id, run.number),
+                    scope,
+                    date: record.date,
+                    started_at: record.started_at,
+                    carried: self.named_points(record).await?,
+                });
+            }
+        }
+        if touched.curves.is_empty() {
+            if let Some(started_at) = run.started_at().filter(|_| run.started_at() != before.started_at()) {
+                self.tx.restart_curves(run.id, started_at).await?;
+            }
+            for scope in self
+                .tx
+                .scopes_of_run(run.id)
+                .await?
+                .into_iter()
+                .filter(|scope| stored.iter().all(|head| head.scope != *scope))
+            {
+                let date = touched.scope_dates.get(&scope).copied().unwrap_or(run.date);
+                new.push(self.curve(run, scope, date).await?);
+            }
+        }
+        let any_new = !new.is_empty();
+        self.tx.add_curves(new).await?;
+        Ok(any_new)
+    }
+
+    async fn named_points(&self, curve: &CurveRecord) -> Result<Vec<PointId>> {
+        let mut ids = Vec::new();
+        for (key, fingerprints) in &curve.carried {
+            let Some(run) = stored_run(self.tx, key).await? else {
+                return Err(Error::BadRequest(
+                    "a curve in the export carries points of a run that is not in it".into(),
+                ));
+            };
+            let points = self.tx.points_of(run.id).await?;
+            ids.extend(
+                points
+                    .iter()
+                    .filter(|stored| fingerprints.contains(&fingerprint(&stored.point)))
+                    .map(|stored| stored.id),
+            );
+        }
+        ids.sort();
+        ids.dedup();
+        Ok(ids)
+    }
+
+    async fn curve(&self, run: &Run, scope: ScopeId, date: NaiveDate) -> Result<NewCurve> {
+        let mut carried = Vec::new();
+        if self.family_scopes.contains(&scope) {
+            let latest =
+                curves::latest(self.tx, &[scope], CurveFilter { on_or_before: Some(date), ..CurveFilter::default() })
+                    .await?;
+            carried.extend(
+                latest
+                    .iter()
+                    .flat_map(|curve| &curve.points)
+                    .filter(|stored| stored.run.family.is_some())
+                    .map(|stored| stored.id),
+            );
+        }
+        Ok(NewCurve { run: (run.id, run.number), scope, date, started_at: run.started_at(), carried })
+    }
+}
+
+/// Publishes an imported run that is stored as unofficial.
+pub async fn publish_run(tx: &Tx, number: RunNumber, admin: &str) -> Result<()> {
+    let run = imported_run(tx, number).await?;
+    let mut importer = Importer::new(tx, ImportSettings { publishing: Publishing::Asked, rows_shown: 0 }).await?;
+    importer.take_all(vec![Record::Run(RunFacts::of(RunKey::Numbered { number, attempt: None }))]).await?;
+    importer.finish().await?;
+    if run.published_at.is_none() {
+        tx.append_changelog(run.id, None, None, format!("Published by {admin}.")).await?;
+    }
+    Ok(())
+}
+
+pub async fn withdraw_run(tx: &Tx, number: RunNumber, record: String) -> Result<()> {
+    imported_run(tx, number).await?;
+    let published = tx.attempts_of(number).await?.into_iter().find(|run| run.published_at.is_some());
+    let run = published.ok_or(Error::Conflict(format!("run {number} is not published")))?;
+    if let Some(family) = tx
+        .families()
+        .await?
+        .iter()
+        .find(|family| family.baseline.as_ref().is_some_and(|baseline| baseline.run == run.id))
+    {
+        return Err(Error::Conflict(format!("run {number} is the baseline of `{}`", family.key)));
+    }
+    withdraw(tx, run, record).await
+}
+
+/// The run stays, as an unofficial one, and the changelog says why.
+async fn withdraw(tx: &Tx, run: Run, record: String) -> Result<()> {
+    tx.remove_curves(run.id).await?;
+    tx.append_changelog(run.id, None, None, record).await?;
+    tx.save_run(&Run { published_at: None, ..run }).await
+}
+
+async fn imported_run(tx: &Tx, number: RunNumber) -> Result<Run> {
+    match tx.run_numbered(number).await? {
+        Some(run) if run.kind == RunKind::Imported => Ok(run),
+        Some(_) => Err(Error::Conflict(format!(
+            "run {number} was measured here, so only an approval changes what is published of it"
+        ))),
+        None => Err(Error::NotFound(format!("run {number}"))),
+    }
+}

@@ -1,0 +1,139 @@
+//! Reading points and their logs.
+
+use std::{collections::HashMap, sync::Arc};
+
+use chrono::NaiveDate;
+use inferwatch_domain::{
+    ids::{JobId, PointId, RunId, ScopeId},
+    import::PowerDetails,
+    point::{Config, Point, Provenance, Results, Scope, Workload},
+};
+use sea_orm::{QueryOrder, QuerySelect, prelude::*};
+
+use super::{
+    Run, Tx,
+    columns::{by_id, from_json, from_text, promised},
+    entity::{configs, jobs, point_logs, points, scopes},
+    packed,
+};
+use crate::Result;
+
+#[derive(Clone, Debug)]
+pub struct StoredPoint {
+    pub id: PointId,
+    pub run: Arc<Run>,
+    pub scope: ScopeId,
+    /// The API orders rows by it.
+    pub config_id: i64,
+    pub date: NaiveDate,
+    pub point: Point,
+    pub power: PowerDetails,
+}
+
+impl Tx {
+    pub async fn points_of(&self, run: RunId) -> Result<Vec<StoredPoint>> {
+        let of_run = points::Entity::find().filter(points::Column::RunId.eq(run.0));
+        self.whole_points(of_run.order_by_asc(points::Column::Id).all(&self.db).await?).await
+    }
+
+    /// With the evals' samples. Empty for no run.
+    pub async fn results_of(&self, run: Option<RunId>) -> Result<Results> {
+        let Some(run) = run else { return Ok(Results::default()) };
+        Ok(Results {
+            points: self.points_of(run).await?.into_iter().map(|stored| stored.point).collect(),
+            evals: self.evals_with_samples(run).await?.into_iter().map(|stored| stored.eval).collect(),
+        })
+    }
+
+    /// A point's log files by name: those that came with it, or else its job's.
+    pub async fn logs_of_point(&self, id: PointId) -> Result<Vec<(String, String)>> {
+        let of_point = point_logs::Entity::find().filter(point_logs::Column::PointId.eq(id.0));
+        let files = of_point.order_by_asc(point_logs::Column::Name).all(&self.db).await?;
+        match jobs::Entity::find().filter(jobs::Column::PointId.eq(id.0)).one(&self.db).await? {
+            Some(job) if files.is_empty() => Ok(vec![("server.log".to_owned(), self.log_of(JobId(job.id)).await?)]),
+            _ => Ok(files.into_iter().map(|file| (file.name, file.text)).collect()),
+        }
+    }
+
+    /// Those of the run's points that have a log.
+    pub async fn points_with_logs(&self, run: RunId) -> Result<Vec<PointId>> {
+        let ids: Vec<i64> = points::Entity::find()
+            .filter(points::Column::RunId.eq(run.0))
+            .select_only()
+            .column(points::Column::Id)
+            .into_tuple()
+            .all(&self.db)
+            .await?;
+        let mut logged: Vec<i64> = self
+            .rows_in::<jobs::Entity>(jobs::Column::PointId, ids.clone())
+            .await?
+            .into_iter()
+            .filter_map(|job| job.point_id)
+            .collect();
+        for chunk in ids.chunks(super::columns::MAX_IN_LIST) {
+            let files = point_logs::Entity::find().filter(point_logs::Column::PointId.is_in(chunk.iter().copied()));
+            logged.extend(
+                files.select_only().column(point_logs::Column::PointId).into_tuple::<i64>().all(&self.db).await?,
+            );
+        }
+        Ok(logged.into_iter().map(PointId).collect())
+    }
+
+    /// Every scope that has a point, of these models or of all.
+    pub async fn scopes(&self, models: Option<&[String]>) -> Result<Vec<(ScopeId, Scope)>> {
+        let wanted =
+            models.iter().fold(scopes::Entity::find(), |all, models| all.filter(scopes::Column::Model.is_in(*models)));
+        let rows = wanted.order_by_asc(scopes::Column::Id).all(&self.db).await?;
+        rows.into_iter().map(|row| Ok((ScopeId(row.id), from_json(&row.body)?))).collect()
+    }
+
+    pub(super) async fn whole_points(&self, rows: Vec<points::Model>) -> Result<Vec<StoredPoint>> {
+        let configs = self.configs_by_id(rows.iter().map(|row| row.config_id).collect()).await?;
+        let runs = self.runs_by_id(rows.iter().map(|row| row.run_id).collect()).await?;
+        let runs: HashMap<i64, Arc<Run>> = runs.into_iter().map(|(id, run)| (id, Arc::new(run))).collect();
+        let whole = |row: points::Model| {
+            let (id, scope, config_id, date) = (PointId(row.id), ScopeId(row.scope_id), row.config_id, row.date);
+            let run = promised(runs.get(&row.run_id), "run")?.clone();
+            let (point, power) = point_of(row, promised(configs.get(&config_id), "config")?.clone())?;
+            Ok(StoredPoint { id, run, scope, config_id, date, point, power })
+        };
+        rows.into_iter().map(whole).collect()
+    }
+
+    pub(super) async fn configs_by_id(&self, ids: Vec<i64>) -> Result<HashMap<i64, Config>> {
+        by_id(self.rows_in::<configs::Entity>(configs::Column::Id, ids).await?, |row| {
+            Ok((row.id, from_json(&row.body)?))
+        })
+    }
+}
+
+pub(super) fn point_of(row: points::Model, config: Config) -> Result<(Point, PowerDetails)> {
+    let points::Model {
+        isl,
+        osl,
+        offload,
+        conc,
+        twin,
+        metrics,
+        basis,
+        image,
+        recipe_fingerprint,
+        dataset,
+        generator,
+        power,
+        ..
+    } = row;
+    // Only agentic points have no lengths.
+    let lengths = isl.zip(osl).map(|(isl, osl)| Workload::Fixed { isl: isl.unsigned_abs(), osl: osl.unsigned_abs() });
+    let point = Point {
+        config,
+        workload: lengths.unwrap_or(Workload::Agentic),
+        offload: offload.into(),
+        conc: conc.unsigned_abs(),
+        twin: twin.unsigned_abs(),
+        metrics: packed::unpack(&metrics)?,
+        basis: from_text(&basis)?,
+        provenance: Provenance { image, recipe_fingerprint, dataset, generator },
+    };
+    Ok((point, power.as_deref().map(from_json).transpose()?.unwrap_or_default()))
+}

@@ -1,0 +1,86 @@
+//! The registries of models and hardware.
+
+use inferwatch_domain::{
+    hardware::Hardware,
+    models::{ModelGroup, Models},
+};
+use sea_orm::{Set, prelude::*};
+
+use super::{
+    Tx,
+    columns::{from_json, to_json},
+    entity::{hardware, models},
+};
+use crate::Result;
+
+impl Tx {
+    /// By name.
+    pub async fn models(&self) -> Result<Models> {
+        let group = |models::Model { name, keys, aliases }| {
+            Ok(ModelGroup { name, keys: from_json(&keys)?, aliases: from_json(&aliases)? })
+        };
+        let mut groups: Vec<ModelGroup> =
+            models::Entity::find().all(&self.db).await?.into_iter().map(group).collect::<Result<_>>()?;
+        groups.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(Models(groups))
+    }
+
+    /// By key.
+    pub async fn hardware(&self) -> Result<Vec<Hardware>> {
+        let entry = |hardware::Model { key, name, aliases, kw, price_owning, price_rental }| {
+            Ok(Hardware { key, name, aliases: from_json(&aliases)?, kw, price_owning, price_rental })
+        };
+        let mut all: Vec<Hardware> =
+            hardware::Entity::find().all(&self.db).await?.into_iter().map(entry).collect::<Result<_>>()?;
+        all.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(all)
+    }
+
+    /// Replaces the group of that name. One without keys is deleted.
+    pub async fn put_model(&self, ModelGroup { name, keys, aliases }: &ModelGroup) -> Result<()> {
+        models::Entity::delete_by_id(name).exec(&self.db).await?;
+        if !keys.is_empty() {
+            models::ActiveModel { name: Set(name.clone()), keys: Set(to_json(keys)?), aliases: Set(to_json(aliases)?) }
+                .insert(&self.db)
+                .await?;
+        }
+        self.change_public_data().await
+    }
+
+    pub async fn put_hardware(
+        &self,
+        Hardware { key, name, aliases, kw, price_owning, price_rental }: Hardware,
+    ) -> Result<()> {
+        hardware::Entity::delete_by_id(&key).exec(&self.db).await?;
+        let row = hardware::Model { key, name, aliases: to_json(&aliases)?, kw, price_owning, price_rental };
+        hardware::ActiveModel::from(row).insert(&self.db).await?;
+        self.change_public_data().await
+    }
+
+    /// Adds a model and a kind of hardware, where they are new.
+    pub async fn register(&self, model: &str, hardware_key: &str) -> Result<()> {
+        let Models(groups) = self.models().await?;
+        if !groups.iter().any(|group| group.keys.iter().any(|key| key == model)) {
+            let namesake = groups.into_iter().find(|group| group.name == model);
+            let mut group =
+                namesake.unwrap_or(ModelGroup { name: model.to_owned(), keys: Vec::new(), aliases: Vec::new() });
+            group.keys.push(model.to_owned());
+            self.put_model(&group).await?;
+        }
+        if hardware::Entity::find_by_id(hardware_key).one(&self.db).await?.is_none() {
+            self.put_hardware(Hardware::named(hardware_key)).await?;
+        }
+        Ok(())
+    }
+
+    /// For a new database.
+    pub(super) async fn seed_vocabulary(&self) -> Result<()> {
+        for group in &Models::with_keys([]).0 {
+            self.put_model(group).await?;
+        }
+        for entry in Hardware::known() {
+            self.put_hardware(entry).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! Writing points and evals, from one to millions. A copy of what a run already has adds no row.
+
+mod evals;
+mod ids;
+mod points;
+
+use std::collections::{HashMap, HashSet};
+
+use inferwatch_domain::{
+    ids::{RunId, ScopeId},
+    point::{Config, Scope},
+};
+use sea_orm::{ActiveValue::NotSet, Set, prelude::*};
+
+use self::{ids::Ids, points::Pending};
+use super::{
+    Tx,
+    columns::to_json,
+    entity::{self, configs, scopes},
+};
+use crate::Result;
+
+/// Nothing is sure to be stored until [`Writer::flush`].
+pub struct Writer<'a> {
+    tx: &'a Tx,
+    configs: HashMap<Config, i64>,
+    scopes: HashMap<Scope, ScopeId>,
+    config_ids: Ids<configs::Entity>,
+    point_ids: Ids<entity::points::Entity>,
+    eval_ids: Ids<entity::evals::Entity>,
+    /// The runs whose points are in `seen`.
+    loaded: HashSet<RunId>,
+    /// Two hashes for each point: of its place in its run, and of all that it holds. Most rows need no query.
+    seen: HashSet<u64>,
+    pending: Vec<Pending>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Written {
+    Added,
+    /// It was there, without some of these figures.
+    Completed,
+    Unchanged,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(tx: &'a Tx) -> Self {
+        Self {
+            tx,
+            configs: HashMap::new(),
+            scopes: HashMap::new(),
+            config_ids: Ids::new(configs::Column::Id),
+            point_ids: Ids::new(entity::points::Column::Id),
+            eval_ids: Ids::new(entity::evals::Column::Id),
+            loaded: HashSet::new(),
+            seen: HashSet::new(),
+            pending: Vec::new(),
+        }
+    }
+
+    pub async fn scope_id(&mut self, scope: Scope) -> Result<ScopeId> {
+        if let Some(id) = self.scopes.get(&scope) {
+            return Ok(*id);
+        }
+        let body = to_json(&scope)?;
+        let row = match scopes::Entity::find().filter(scopes::Column::Body.eq(&body)).one(&self.tx.db).await? {
+            Some(row) => row,
+            None => {
+                scopes::ActiveModel { id: NotSet, body: Set(body), model: Set(scope.model.clone()) }
+                    .insert(&self.tx.db)
+                    .await?
+            }
+        };
+        Ok(*self.scopes.entry(scope).or_insert(ScopeId(row.id)))
+    }
+
+    async fn config_id(&mut self, config: &Config, wanted: Option<i64>) -> Result<i64> {
+        if let Some(id) = self.configs.get(config) {
+            return Ok(*id);
+        }
+        let body = to_json(config)?;
+        let id = match configs::Entity::find().filter(configs::Column::Body.eq(&body)).one(&self.tx.db).await? {
+            Some(row) => row.id,
+            None => {
+                self.tx.register(&config.model, &config.hardware).await?;
+                let id = self.config_ids.one(self.tx, wanted).await?;
+                configs::ActiveModel { id: Set(id), body: Set(body) }.insert(&self.tx.db).await?.id
+            }
+        };
+        Ok(*self.configs.entry(config.clone()).or_insert(id))
+    }
+}

@@ -1,0 +1,96 @@
+use std::cmp::Reverse;
+
+use inferwatch_domain::{
+    api::{
+        catalogue::EvalSamples,
+        results::{EvaluationRow, RowId},
+    },
+    ids::EvalId,
+};
+
+use super::iso;
+use crate::{
+    Error, Result,
+    store::{Run, StoredEval, Tx},
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum SampleFilter {
+    #[default]
+    All,
+    Passed,
+    Failed,
+}
+
+pub struct SamplePage {
+    pub filter: SampleFilter,
+    pub offset: usize,
+    pub limit: usize,
+    /// Jumps to this sample's page, among all samples.
+    pub doc_id: Option<i64>,
+}
+
+/// The published evals that `admits`, newest first and then by hardware.
+pub async fn evaluations(tx: &Tx, admits: impl Fn(&StoredEval) -> bool) -> Result<Vec<EvaluationRow>> {
+    let mut evals = tx.published_evals().await?;
+    evals.retain(admits);
+    evals.sort_by_cached_key(|stored| (Reverse(stored.date), stored.eval.config.hardware.clone()));
+    let runs = tx.runs_by_id(evals.iter().map(|stored| stored.run.0).collect()).await?;
+    let speculation = tx
+        .metrics_beside(&Vec::from_iter(evals.iter().filter(|stored| stored.eval.config.spec_method != "none")))
+        .await?;
+    let row = |stored: StoredEval| {
+        let borrowed = |key: &str| Some(speculation.get(&(stored.run, stored.config_id))?.text(key)?.to_owned());
+        let (algorithm, draft_model, run) =
+            (borrowed("spec_algorithm"), borrowed("spec_draft_model"), runs.get(&stored.run.0)?);
+        let row = eval_row(stored, run);
+        Some(EvaluationRow {
+            spec_algorithm: algorithm.or(row.spec_algorithm),
+            spec_draft_model: draft_model.or(row.spec_draft_model),
+            ..row
+        })
+    };
+    Ok(evals.into_iter().filter_map(row).collect())
+}
+
+pub(super) fn eval_row(StoredEval { id, run: _, config_id, date, eval }: StoredEval, run: &Run) -> EvaluationRow {
+    EvaluationRow {
+        id: Some(RowId::Stored(id.to_string())),
+        config_id: Some(config_id),
+        run_url: run.facts.url.clone(),
+        timestamp: Some(iso(run.created_at())),
+        ..EvaluationRow::new(eval, date)
+    }
+}
+
+pub async fn eval_samples(
+    tx: &Tx,
+    eval: EvalId,
+    SamplePage { filter, offset, limit, doc_id }: SamplePage,
+) -> Result<EvalSamples> {
+    let outcomes = tx.sample_outcomes(eval).await?;
+    let with = |passed: Option<bool>| {
+        Vec::from_iter(
+            outcomes.iter().filter(|(_, outcome)| passed.is_none() || *outcome == passed).map(|(doc_id, _)| *doc_id),
+        )
+    };
+    let (all, passed, failed) = (with(None), with(Some(true)), with(Some(false)));
+    let (listed, offset) = match (doc_id, filter) {
+        (Some(doc_id), _) => {
+            (&all, all.binary_search(&doc_id).map_err(|_| Error::NotFound("Sample".into()))? / limit * limit)
+        }
+        (None, SampleFilter::All) => (&all, offset),
+        (None, SampleFilter::Passed) => (&passed, offset),
+        (None, SampleFilter::Failed) => (&failed, offset),
+    };
+    let samples = tx.samples(eval, Some(listed.iter().skip(offset).take(limit).copied().collect())).await?;
+    Ok(EvalSamples {
+        samples,
+        total: listed.len(),
+        passed_total: passed.len(),
+        failed_total: failed.len(),
+        source: "db".into(),
+        offset,
+    })
+}

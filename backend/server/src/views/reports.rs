@@ -1,0 +1,97 @@
+//! Reports on candidates and pairs of runs, and the steps in a curve's history.
+
+use chrono::TimeDelta;
+use inferwatch_domain::{
+    compare::{Comparison, Limits, best_run, compare},
+    hardware::Hardware,
+    history::{self, ChangePoint, Snapshot},
+    ids::{CandidateId, RunId, RunNumber, ScopeId},
+    point::Results,
+    report::{CandidateContext, Report, Side},
+};
+
+use super::candidate_detail;
+use crate::{
+    Error, Result,
+    conductor::evidence::{self, Evidence},
+    curves,
+    store::{Curve, StoredCandidate, Tx},
+};
+
+/// How far back a candidate's report looks for a better run than its baseline.
+const RECENT: TimeDelta = TimeDelta::days(30);
+
+/// A stored run as one side of a comparison.
+pub async fn run_side(tx: &Tx, number: RunNumber) -> Result<(Side, Results)> {
+    let run = tx.run_numbered(number).await?.ok_or(Error::NotFound(format!("run {number}")))?;
+    let results = tx.results_of(Some(run.id)).await?;
+    Ok((side(tx, Some(run.id), &results).await?, results))
+}
+
+pub fn compare_sides(
+    (old, old_results): (Side, Results),
+    (new, new_results): (Side, Results),
+    hardware: &[Hardware],
+) -> Report {
+    Report::of_runs(priced(compare(&old_results, &new_results, &[], &Limits::default()), hardware), old, new)
+}
+
+pub(super) fn priced(comparison: Comparison, hardware: &[Hardware]) -> Comparison {
+    comparison.with_prices(&|key| Hardware::price_among(hardware, key))
+}
+
+pub async fn candidate_report(tx: &Tx, id: CandidateId, base_url: String) -> Result<Report> {
+    let candidate = tx.candidate(id).await?;
+    let evidence = evidence::gather(tx, &candidate).await?;
+    let context = CandidateContext {
+        base_url,
+        baseline: side(tx, candidate.baseline_run, &evidence.old).await?,
+        run: side(tx, candidate.run, &evidence.new).await?,
+        recent_best: recent_best(tx, &candidate, &evidence).await?,
+        baseline_results: evidence.old,
+    };
+    Ok(Report::of_candidate(&candidate_detail(tx, id).await?, context))
+}
+
+/// Among the family's baselines of the 30 days before the candidate opened; `None` if the frozen one is the best.
+async fn recent_best(tx: &Tx, candidate: &StoredCandidate, evidence: &Evidence) -> Result<Option<(Side, Comparison)>> {
+    let mut runs = Vec::new();
+    let earlier = tx.baselines_since(candidate.family, candidate.opened_at - RECENT).await?;
+    for run in earlier.into_iter().take_while(|run| Some(*run) != candidate.run) {
+        runs.push((run, evidence::baseline_results(tx, candidate.family, &evidence.family, Some(run)).await?));
+    }
+    let best = best_run(runs.iter().map(|(_, results)| results)).and_then(|index| runs.get(index));
+    let Some((run, results)) =
+        best.filter(|(run, _)| Some(*run) != candidate.baseline_run && !evidence.new.points.is_empty())
+    else {
+        return Ok(None);
+    };
+    Ok(Some((side(tx, Some(*run), results).await?, compare(results, &evidence.new, &[], &evidence.family.limits))))
+}
+
+async fn side(tx: &Tx, run: Option<RunId>, results: &Results) -> Result<Side> {
+    let Some(run) = run else { return Ok(Side::default()) };
+    let run = tx.run(run).await?;
+    Ok(Side {
+        date: Some(run.date),
+        run: Some(run.number),
+        url: run.facts.url.clone(),
+        ..Side::of(run.name(), results)
+    })
+}
+
+/// Oldest first.
+pub async fn change_points(tx: &Tx, scopes: &[ScopeId]) -> Result<Vec<ChangePoint>> {
+    let snapshot = |Curve { head, points }| Snapshot {
+        date: head.date,
+        run: Some(head.run_number),
+        points: points.into_iter().map(|stored| stored.point).collect(),
+    };
+    let mut all = Vec::new();
+    for scope in scopes {
+        let snapshots: Vec<Snapshot> = curves::history(tx, *scope).await?.into_iter().map(snapshot).collect();
+        all.extend(history::change_points(&snapshots, &Limits::default()));
+    }
+    all.sort_by_key(|change| change.date);
+    Ok(all)
+}

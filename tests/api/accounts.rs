@@ -7,7 +7,18 @@ use crate::support::{PASSWORD, Process, Server, inferwatch, list, run, text};
 async fn every_write_checks_its_role() {
     let server = Server::start("", &[]).await;
     let (runner, uploader) = (server.token("runner").await, server.token("uploader").await);
-    let admin_routes = ["tokens", "scan", "candidates", "candidates/1/approve", "families", "families/a/baseline"];
+    let admin_routes = [
+        "tokens",
+        "scan",
+        "candidates",
+        "candidates/1/approve",
+        "families",
+        "families/a/baseline",
+        "models",
+        "hardware",
+        "runs/1/publish",
+        "runs/1/withdraw",
+    ];
     let admin_routes = admin_routes.map(|route| (format!("admin/{route}"), &runner));
     let runner_routes =
         ["lease", "jobs/1/heartbeat", "jobs/1/result"].map(|route| (format!("runner/{route}"), &server.admin));

@@ -1,4 +1,9 @@
 mod accounts;
 mod bench;
+mod compare;
 mod demo;
 mod families;
+mod imports;
+mod mirror;
+mod oracle;
+mod wire;

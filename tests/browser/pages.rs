@@ -70,3 +70,17 @@ async fn the_view_of_the_curves_lives_in_its_address() {
         browser.sees("main", message).await;
     }
 }
+
+#[tokio::test]
+async fn the_pages_that_a_report_links_show_its_run() {
+    let Some(browser) = Browser::start().await else { return };
+    let server = Server::start("", &["--demo"]).await;
+    browser.open(&format!("{}/runs/40469520772", server.url)).await;
+    browser.sees(".verdict", "unofficial").await;
+    browser.screenshot("demo-run").await;
+    browser.click("Its evals").await;
+    browser.sees("#scores tbody tr:first-child", "97.50%").await;
+    browser.sees("#scores tbody tr:nth-child(5)", "97.88%").await;
+    browser.screenshot("demo-evaluation").await;
+    assert_eq!(browser.errors().await, [""; 0]);
+}

@@ -5,7 +5,7 @@ use reqwest::{Client, Method};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Process, eventually, inferwatch, list, text};
+use super::{Process, eventually, inferwatch, list, run, text};
 
 pub const PASSWORD: &str = "correct horse";
 /// Nothing listens here, so a test that forgets its fake reaches no public host.
@@ -139,6 +139,20 @@ impl Server {
             list(&rows).iter().map(|row| format!("TP{} c{} {}", row["decode_tp"], row["conc"], tag(row))).collect();
         points.sort();
         points
+    }
+
+    /// Runs a command of the binary on this server's database, which must succeed, and returns its JSON.
+    pub fn cli(&self, args: &[&str]) -> Value {
+        let mut command = inferwatch();
+        command.args(args).arg("--data-dir").arg(self.data_dir()).env("INFERWATCH_FORMAT", "json");
+        let (code, output, errors) = run(command.args(self.args.iter().skip_while(|arg| *arg != "--database").take(2)));
+        assert_eq!(code, 0, "{args:?}: {errors}");
+        serde_json::from_str(&output).unwrap_or_default()
+    }
+
+    /// Publishes files from `../shared`.
+    pub fn import_shared(&self, path: &str) -> Option<Value> {
+        Some(self.cli(&["import", "--publish", inferwatch_testkit::shared(path)?.to_str().unwrap()]))
     }
 
     pub async fn log(&self, job: &Value) -> String {

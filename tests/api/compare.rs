@@ -1,0 +1,51 @@
+use serde_json::Value;
+
+use super::imports::vllm_result;
+use crate::support::{Server, inferwatch, list, run, text};
+
+#[test]
+fn two_bare_tool_files_are_a_gate_with_no_store() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, throughput) in [("old.json", 400.0), ("same.json", 402.0), ("slow.json", 300.0)] {
+        std::fs::write(folder.path().join(name), vllm_result(throughput).to_string()).unwrap();
+    }
+    let compare = |args: &str| {
+        run(inferwatch().current_dir(&folder).arg("compare").args(args.split(' ')).args(["--data-dir", "store"]))
+    };
+    assert_eq!((compare("old.json same.json").0, compare("old.json absent.json").0), (0, 2));
+
+    let (code, output, _) = compare("old.json slow.json --format json");
+    let report: Value = serde_json::from_str(&output).unwrap();
+    assert_eq!(
+        (code, text(&report["verdict"]), &report["points"][0]["deltas"]["output_tput_per_gpu"]),
+        (1, "worse", &Value::from(-25.0))
+    );
+    assert!(compare("old.json slow.json --format markdown --lang zh").1.contains("-25%"));
+    assert!(!folder.path().join("store").exists());
+}
+
+#[tokio::test]
+async fn runs_and_candidates_are_reported_over_http() {
+    let server = Server::start("", &["--demo"]).await;
+    let report = server.get("/api/v1/compare?old=37833971361&new=40071590738").await;
+    assert_eq!((text(&report["verdict"]), list(&report["points"]).len()), ("mixed", 4));
+    assert_eq!(server.try_get("/api/v1/compare?old=37833971361&new=99").await.0, 404);
+
+    let (english, chinese) =
+        (server.get("/api/v1/candidates/2/report").await, server.get("/api/v1/candidates/2/report?lang=zh").await);
+    let link = format!("{}/inference?unofficialRun=40469520772", server.url);
+    assert!(text(&english).contains(&link) && text(&english).contains('$') && !text(&chinese).is_ascii(), "{english}");
+    assert_eq!(server.try_get("/api/v1/candidates/2/report?lang=fr").await.0, 400);
+}
+
+#[tokio::test]
+async fn a_stored_run_is_compared_with_a_file() {
+    let server = Server::start("", &[]).await;
+    let Some(_) = server.import_shared("campaigns/dsv4-b200/baseline.json") else { return };
+    let file = inferwatch_testkit::shared("campaigns/dsv4-b200/final.json").unwrap();
+    let report = server.cli(&["compare", "33830419034", file.to_str().unwrap()]);
+    assert_eq!(
+        (list(&report["points"]).len(), (report["evals"][0]["delta_pp"].as_f64().unwrap() * 100.0).round()),
+        (12, -30.0)
+    );
+}

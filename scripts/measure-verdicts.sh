@@ -7,4 +7,5 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 folder=$(realpath "${1:-$root/../shared/data/artifacts/fixed-seq}")
 
 cd "$root"
-exec cargo run --quiet --package inferwatch-formats --example verdict_accuracy -- "$folder"
+cargo build --quiet --workspace --all-targets
+exec "${CARGO_TARGET_DIR:-target}/debug/examples/verdict_accuracy" "$folder"

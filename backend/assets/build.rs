@@ -12,10 +12,16 @@ use anyhow::{Context, Result, bail, ensure};
 use flate2::{Compression, write::GzEncoder};
 
 const TARGET: &str = "wasm32-unknown-unknown";
+/// Leaves the web app out, for quick builds while working on the backend.
+const NO_WEB: &str = "INFERWATCH_NO_WEB";
 
 fn main() -> Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    println!("cargo::rerun-if-env-changed={NO_WEB}");
+    if env::var_os(NO_WEB).is_some() {
+        return Ok(fs::write(out.join("assets.rs"), "&[]")?);
+    }
     for input in ["frontend", "domain", "static/web", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }

@@ -5,7 +5,7 @@ use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use inferwatch_domain::{
     format::number,
-    measurement::{FixedLoad, Measurement},
+    measurement::{FixedLoad, Measurement, RequestStyle},
     point::keys,
 };
 use inferwatch_http::{Url, parse_base_url};
@@ -80,7 +80,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     } = args;
     let requests = requests.unwrap_or(concurrency * FixedLoad::REQUESTS_PER_STREAM);
     let warmup = warmup.unwrap_or(concurrency * FixedLoad::WARMUPS_PER_STREAM);
-    let load = FixedLoad { isl, osl, concurrency, requests, warmup, range_ratio, chat };
+    let load = FixedLoad {
+        isl,
+        osl,
+        concurrency,
+        requests,
+        warmup,
+        range_ratio,
+        rate: None,
+        style: RequestStyle { chat, ..Default::default() },
+    };
     let target = Target { url, model, api_key, stall_timeout: Duration::from_secs(stall_timeout), seed };
 
     let progress = Progress::default();

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use inferwatch_http::{Url, parse_base_url};
-use inferwatch_runner::{ExecutorKind, Gpus, Marks, RunnerOptions, Vendor};
+use inferwatch_runner::{Datasets, ExecutorKind, Gpus, Marks, RunnerOptions, Vendor};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -46,6 +46,9 @@ pub struct Args {
     /// A Hugging Face cache to mount into containers [default: STATE_DIR/huggingface]
     #[arg(long, value_name = "DIR", env = "INFERWATCH_MODEL_CACHE")]
     model_cache: Option<PathBuf>,
+    /// The folder of traces, tokenizers and eval data that families may name [default: STATE_DIR/datasets]
+    #[arg(long, value_name = "DIR", env = "INFERWATCH_DATASETS")]
+    datasets: Option<PathBuf>,
     /// Shared memory for each container
     #[arg(long, value_name = "SIZE", default_value = "32g", env = "INFERWATCH_SHM_SIZE")]
     shm_size: String,
@@ -63,6 +66,7 @@ pub async fn run(args: Args) -> Result<()> {
         let value = std::env::var(name).map_err(|_| anyhow!("--allow-secret {name}: that variable is not set"))?;
         Ok((name.clone(), value))
     };
+    let state_dir = args.state_dir.clone().unwrap_or_else(|| own_folder("XDG_CACHE_HOME", ".cache"));
     let options = RunnerOptions {
         gpus: gpus(&args)?,
         secrets: args.allow_secret.iter().map(secret).collect::<Result<_>>()?,
@@ -72,7 +76,8 @@ pub async fn run(args: Args) -> Result<()> {
         name: args.name,
         executor: args.executor,
         share_host: args.share_host,
-        state_dir: args.state_dir.unwrap_or_else(|| own_folder("XDG_CACHE_HOME", ".cache")),
+        datasets: Datasets { folder: args.datasets.unwrap_or_else(|| state_dir.join("datasets")) },
+        state_dir,
         model_cache: args.model_cache,
         shm_size: args.shm_size,
     };

@@ -74,7 +74,7 @@ pub async fn measure(target: &Target, load: &FixedLoad, progress: &Progress) -> 
     let (for_prompts, of_load) = (target.clone(), load.clone());
     let (warmup, measured) = tokio::task::spawn_blocking(move || prompts::make(&for_prompts, &of_load)).await??;
     let streams = Streams {
-        sender: Arc::new(Sender::new(target, load.chat)?),
+        sender: Arc::new(Sender::new(target, load.style.chat)?),
         concurrency: load.concurrency,
         stalls: Arc::default(),
         progress: progress.clone(),

@@ -52,7 +52,7 @@ fn prompt(rng: &mut Rng, model: &str, load: &FixedLoad, words: &[&str]) -> Promp
         "stream": true,
         "stream_options": { "include_usage": true },
     });
-    if load.chat {
+    if load.style.chat {
         let text: Vec<&str> = (0..input_tokens).map(|_| words[rng.usize(..words.len())]).collect();
         body["messages"] = json!([{ "role": "user", "content": text.join(" ") }]);
     } else {
@@ -66,7 +66,16 @@ mod tests {
     use super::*;
 
     fn prompts(range_ratio: f64) -> (Vec<Prompt>, Vec<Prompt>) {
-        let load = FixedLoad { isl: 100, osl: 10, concurrency: 1, requests: 300, warmup: 2, range_ratio, chat: false };
+        let load = FixedLoad {
+            isl: 100,
+            osl: 10,
+            concurrency: 1,
+            requests: 300,
+            warmup: 2,
+            range_ratio,
+            rate: None,
+            style: Default::default(),
+        };
         make(&Target::new("http://127.0.0.1".parse().unwrap(), "m".into()), &load).unwrap()
     }
 

@@ -41,7 +41,7 @@ pub fn summarise(outcomes: Vec<Result<Timing, Failure>>, duration: Duration) -> 
     let mut causes = Vec::from_iter(causes);
     causes.sort_by_key(|(_, times)| Reverse(*times));
     let errors = causes.into_iter().take(MAX_CAUSES).map(|(cause, times)| format!("{cause} ({times}×)")).collect();
-    Measurement { completed, failed, metrics, errors, warnings: warnings(&timings) }
+    Measurement { completed, failed, metrics, errors, warnings: warnings(&timings), dataset: None }
 }
 
 fn latencies(timings: &[Timing]) -> Metrics {

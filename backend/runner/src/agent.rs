@@ -10,7 +10,7 @@ use tokio::{task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Gpus, Marks, RunnerError, RunnerOptions,
+    Datasets, Gpus, Marks, RunnerError, RunnerOptions,
     client::{CallError, RETRY_PAUSE, Server},
     executor::Executor,
     guard::Guard,
@@ -24,6 +24,7 @@ pub struct Host {
     pub executor: Executor,
     pub marks: Marks,
     pub secrets: BTreeMap<String, String>,
+    pub datasets: Datasets,
     pub shutdown: CancellationToken,
     pub guard: Guard,
     pub identity: Identity,
@@ -52,6 +53,7 @@ pub async fn run(options: RunnerOptions, shutdown: CancellationToken) -> Result<
         server: Server::new(options.server.clone(), options.token.clone())?,
         guard: Guard::start(options.executor, &marks)?,
         secrets: options.secrets.clone(),
+        datasets: options.datasets.clone(),
         shutdown: shutdown.child_token(),
         executor,
         marks,

@@ -8,10 +8,9 @@ use std::{
 use inferwatch_domain::{
     api::runners::{Heartbeat, JobResult, Lease},
     job::Outcome,
-    measurement::Measurement,
 };
 use inferwatch_http::Url;
-use inferwatch_loadgen::{Progress, Target};
+
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -22,6 +21,7 @@ use crate::{
     engine::{self, Engine},
     executor::Start,
     log::Log,
+    measure::Meter,
 };
 
 pub struct Job<'a> {
@@ -29,7 +29,7 @@ pub struct Job<'a> {
     lease: Lease,
     log: Log,
     phase: Mutex<Phase>,
-    progress: Progress,
+    meter: Meter,
     /// Set when the server cancels the job or takes it back, or the runner shuts down.
     stop: CancellationToken,
 }
@@ -58,7 +58,7 @@ impl<'a> Job<'a> {
             lease,
             log,
             phase: Mutex::new(Phase::Fetching),
-            progress: Progress::default(),
+            meter: Meter::new(&host.datasets),
             stop: host.shutdown.child_token(),
         }
     }
@@ -72,12 +72,10 @@ impl<'a> Job<'a> {
             outcome = self.execute(gpus) => outcome,
             never = self.keep_lease() => match never {},
         };
-        let summary = match &outcome {
-            Outcome::Measured { measurement } => {
-                measurement.failure().map_or("measured".to_owned(), |why| format!("failed: {why}"))
-            }
-            Outcome::Failed { error } => format!("failed: {error}"),
-            Outcome::Interrupted => "stopped".to_owned(),
+        let summary = match outcome.failure() {
+            Some(why) => format!("failed: {why}"),
+            None if outcome == Outcome::Interrupted => "stopped".to_owned(),
+            None => "measured".to_owned(),
         };
         tracing::info!("job {id}: {summary}");
         self.log.note(summary);
@@ -104,10 +102,12 @@ impl<'a> Job<'a> {
             self.log.note(format!("cannot clean up: {error}"));
         }
         match measured {
-            Some(Ok(mut measurement)) => {
-                measurement.errors.iter_mut().for_each(|error| *error = self.log.redact(error));
-                measurement.errors.iter().chain(&measurement.warnings).for_each(|line| self.log.note(line));
-                Outcome::Measured { measurement }
+            Some(Ok(mut outcome)) => {
+                for message in outcome.messages_mut() {
+                    *message = self.log.redact(message);
+                    self.log.note(&*message);
+                }
+                outcome
             }
             Some(Err(error)) => Outcome::Failed { error: self.log.redact(&error) },
             None => Outcome::Interrupted,
@@ -115,7 +115,10 @@ impl<'a> Job<'a> {
     }
 
     /// `None` if it was stopped.
-    async fn start_and_measure(&self, gpus: &Gpus, marks: &Marks) -> Option<Result<Measurement, String>> {
+    async fn start_and_measure(&self, gpus: &Gpus, marks: &Marks) -> Option<Result<Outcome, String>> {
+        if let Err(error) = self.stop.run_until_cancelled(self.meter.prepare(&self.lease.spec)).await? {
+            return Some(Err(error));
+        }
         let fetched =
             self.stop.run_until_cancelled(self.host.executor.fetch(&self.lease.spec.image, &self.log)).await?;
         let (mut engine, url) = match async {
@@ -130,7 +133,7 @@ impl<'a> Job<'a> {
         let measured = tokio::select! {
             () = self.stop.cancelled() => None,
             error = engine.exited() => Some(Err(error)),
-            measured = self.measure(url) => Some(measured),
+            measured = self.measure(url, gpus) => Some(measured),
         };
         self.enter(Phase::CleaningUp);
         engine.stop(&self.host.guard).await;
@@ -148,16 +151,12 @@ impl<'a> Job<'a> {
         Ok((Engine::start(command, &self.log, &self.host.guard)?, url))
     }
 
-    async fn measure(&self, url: Url) -> Result<Measurement, String> {
+    async fn measure(&self, url: Url, gpus: &Gpus) -> Result<Outcome, String> {
         let spec = &self.lease.spec;
         engine::healthy(&url, spec.recipe.ready_timeout()).await?;
         self.enter(Phase::Measuring);
-        self.log.note(format!(
-            "the engine is healthy; sending {} requests after {} warm-ups",
-            spec.load.requests, spec.load.warmup
-        ));
-        let target = Target::new(url, spec.model.clone());
-        inferwatch_loadgen::measure(&target, &spec.load, &self.progress).await.map_err(|error| error.to_string())
+        self.log.note("the engine is healthy");
+        Ok(self.meter.measure(url, spec, gpus).await)
     }
 
     fn enter(&self, phase: Phase) {
@@ -177,13 +176,8 @@ impl<'a> Job<'a> {
 
     /// Whether the server wants the job stopped.
     async fn beat(&self) -> Result<bool, CallError> {
-        let load = &self.lease.spec.load;
         let progress = match *self.phase.lock().unwrap_or_else(PoisonError::into_inner) {
-            Phase::Measuring => format!(
-                "measuring: {} of {} requests",
-                self.progress.ended(),
-                load.requests.saturating_add(load.warmup)
-            ),
+            Phase::Measuring => self.meter.progress(),
             phase => phase.to_string(),
         };
         let beat = Heartbeat { key: self.lease.key.clone(), progress, log: self.log.next_chunk() };

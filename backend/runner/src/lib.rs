@@ -9,6 +9,7 @@ mod guard;
 mod identity;
 mod job;
 mod log;
+mod measure;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -17,6 +18,7 @@ pub use executor::{ExecutorKind, Marks};
 pub use gpus::{Gpus, Vendor};
 pub use guard::{GUARD_COMMAND, stand_guard};
 use inferwatch_http::Url;
+pub use measure::Datasets;
 
 pub struct RunnerOptions {
     pub server: Url,
@@ -31,6 +33,7 @@ pub struct RunnerOptions {
     /// What recipes may ask for as `{secret:NAME}`.
     pub secrets: BTreeMap<String, String>,
     pub state_dir: PathBuf,
+    pub datasets: Datasets,
     /// Hugging Face's cache, mounted into containers. `None` keeps one under `state_dir`.
     pub model_cache: Option<PathBuf>,
     /// As Docker takes it, such as `16g`.

@@ -85,9 +85,7 @@ pub fn hello(name: &str, gpus: u32) -> LeaseRequest {
 
 pub fn measured(throughput: f64) -> Outcome {
     let metrics = Metrics::from_iter([("output_tput_tps", throughput), ("median_tpot", 1.0 / throughput)]);
-    Outcome::Measured {
-        measurement: Measurement { completed: 10, failed: 0, metrics, errors: vec![], warnings: vec![] },
-    }
+    Outcome::Measured { measurement: Measurement { completed: 10, failed: 0, metrics, ..Default::default() } }
 }
 
 impl World {
@@ -141,7 +139,7 @@ impl World {
         let mut done = Vec::new();
         while let Some(lease) = self.lease(&hello("worker", 8)).await {
             self.report(&lease, measured(throughput)).await.unwrap();
-            done.push(lease.spec.load.concurrency);
+            done.push(lease.spec.task.concurrency());
         }
         done
     }

@@ -33,8 +33,8 @@ pub enum Unmeasurable {
     NoServe,
     #[error("`serve` starts an engine on one node, and this family is multi-node")]
     Multinode,
-    #[error("only `fixed-seq-len` scenarios can be measured, and this family has `agentic-coding`")]
-    Agentic,
+    #[error("its `agentic-coding` scenario has no trace to replay: add `bench: {{ trace: NAME }}`")]
+    NoTrace,
 }
 
 impl Family {
@@ -50,13 +50,12 @@ impl Family {
             return Err(Unmeasurable::Multinode);
         }
         let job = |(point, entry): (PlannedPoint, &Entry)| {
-            let Workload::Fixed { isl, osl } = point.workload else { return Err(Unmeasurable::Agentic) };
             Ok(JobSpec {
                 family: key.to_owned(),
                 image: image.clone(),
                 model: self.model.clone(),
                 recipe: Recipe::new(serve, entry),
-                load: self.bench.load(isl, osl, point.conc),
+                task: self.bench.task(point.workload, point.conc, false)?,
                 point,
             })
         };

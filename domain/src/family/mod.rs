@@ -2,6 +2,7 @@
 //!
 //! The types mirror the family file, which is InferenceX's master format with our own keys added.
 
+mod bench;
 mod file;
 mod locate;
 mod matrix;
@@ -11,9 +12,10 @@ mod template;
 mod validate;
 mod watch;
 
+pub use bench::Bench;
 pub use file::{FamilyFileError, parse_families};
 pub use matrix::{PlannedPoint, Unmeasurable};
-pub use recipe::{Arg, Bench, Launch, Mount, Recipe, Serve};
+pub use recipe::{Arg, Launch, Mount, Recipe, Serve};
 pub use scenario::{AgenticScenario, Component, Entry, FixedScenario, Role, Scenarios};
 use serde::{Deserialize, Serialize};
 pub use template::MissingSecret;

@@ -1,4 +1,4 @@
-//! How to start a family's engine and load it.
+//! How to start a family's engine.
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
@@ -8,7 +8,7 @@ use super::{
     Entry, is_default,
     template::{MissingSecret, Values},
 };
-use crate::{image::serde_as_text, job::JobSpec, measurement::FixedLoad};
+use crate::{image::serde_as_text, job::JobSpec};
 
 /// A family's `serve` block.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,16 +57,6 @@ pub struct Mount {
     pub read_only: bool,
 }
 
-/// A family's `bench` block.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "kebab-case", deny_unknown_fields, expecting = "load settings, such as `range-ratio`")]
-pub struct Bench {
-    pub requests_per_stream: u32,
-    pub warmups_per_stream: u32,
-    pub range_ratio: f64,
-    pub chat: bool,
-}
-
 impl Recipe {
     /// Large models take many minutes to load and compile.
     const READY_TIMEOUT: u32 = 1800;
@@ -103,25 +93,6 @@ impl JobSpec {
             env: env.iter().map(|(name, value)| Ok((name.clone(), values.fill(value)?))).collect::<Result<_, _>>()?,
             mounts: mounts.clone(),
         })
-    }
-}
-
-impl Bench {
-    pub(super) fn load(&self, isl: u32, osl: u32, concurrency: u32) -> FixedLoad {
-        let Self { requests_per_stream, warmups_per_stream, range_ratio, chat } = *self;
-        let [requests, warmup] = [requests_per_stream, warmups_per_stream].map(|each| each.saturating_mul(concurrency));
-        FixedLoad { isl, osl, concurrency, requests, warmup, range_ratio, chat }
-    }
-}
-
-impl Default for Bench {
-    fn default() -> Self {
-        Self {
-            requests_per_stream: FixedLoad::REQUESTS_PER_STREAM,
-            warmups_per_stream: FixedLoad::WARMUPS_PER_STREAM,
-            range_ratio: FixedLoad::RANGE_RATIO,
-            chat: false,
-        }
     }
 }
 

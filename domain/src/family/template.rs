@@ -57,7 +57,8 @@ impl Values<'_> {
     }
 
     fn value(&self, placeholder: Placeholder) -> String {
-        let JobSpec { image, model, load, point, .. } = self.job;
+        let JobSpec { image, model, task, point, .. } = self.job;
+        let (isl, osl) = task.lengths();
         let (Topology::Aggregated(workers) | Topology::Disaggregated { prefill: workers, .. }) = point.key().topology;
         match placeholder {
             Placeholder::Model => model.clone(),
@@ -65,10 +66,10 @@ impl Values<'_> {
             Placeholder::Tp => workers.tp.to_string(),
             Placeholder::Ep => workers.ep.to_string(),
             Placeholder::Pp => workers.pp.to_string(),
-            Placeholder::Conc => load.concurrency.to_string(),
-            Placeholder::Isl => load.isl.to_string(),
-            Placeholder::Osl => load.osl.to_string(),
-            Placeholder::MaxModelLen => (load.isl + load.osl + CONTEXT_MARGIN).to_string(),
+            Placeholder::Conc => task.concurrency().to_string(),
+            Placeholder::Isl => isl.to_string(),
+            Placeholder::Osl => osl.to_string(),
+            Placeholder::MaxModelLen => (isl + osl + CONTEXT_MARGIN).to_string(),
             Placeholder::Image => image.to_string(),
             Placeholder::Tag => image.short().to_owned(),
         }

@@ -147,7 +147,7 @@ proptest! {
             Ok(families) => for (key, family) in families {
                 for job in family.jobs(&key, &family.image).unwrap_or_default() {
                     let launch = job.launch(1, &BTreeMap::new());
-                    prop_assert!(job.load.requests > 0 && !launch.is_ok_and(|launch| launch.argv.is_empty()));
+                    prop_assert!(job.task.concurrency() > 0 && !launch.is_ok_and(|launch| launch.argv.is_empty()));
                 }
             },
         }

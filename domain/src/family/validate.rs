@@ -55,6 +55,25 @@ fn limits(limits: &Limits, at: &Path) -> Checked {
 }
 
 fn bench(bench: &Bench, at: &Path) -> Checked {
+    for (key, name) in [("trace", &bench.trace), ("tokenizer", &bench.tokenizer)] {
+        let problem = "must be a name such as `org/name`, which a runner looks for in its datasets folder";
+        require(name.as_deref().is_none_or(Bench::is_dataset_name), &at.key(key), problem)?;
+    }
+    for (key, limit) in [("ttft", bench.goodput.ttft), ("tpot", bench.goodput.tpot), ("e2el", bench.goodput.e2el)] {
+        let holds = limit.is_none_or(|limit| limit.is_finite() && limit > 0.0);
+        require(holds, &at.key("goodput").key(key), "must be milliseconds above 0")?;
+    }
+    within(bench.duration, 86_400, &at.key("duration"))?;
+    require(bench.warmups_per_lane <= 10_000, &at.key("warmups-per-lane"), "must be at most 10000")?;
+    require((0.0..=86_400.0).contains(&bench.think_cap), &at.key("think-cap"), "must be from 0 to 86400 seconds")?;
+    require(
+        bench.trace_scale > 0.0 && bench.trace_scale <= 1.0,
+        &at.key("trace-scale"),
+        "must be above 0 and at most 1",
+    )?;
+    within(bench.max_context, FixedLoad::MAX_LENGTH, &at.key("max-context"))?;
+    within(bench.eval_limit.unwrap_or(1), 1_000_000, &at.key("eval-limit"))?;
+    within(bench.eval_max_tokens, FixedLoad::MAX_LENGTH, &at.key("eval-max-tokens"))?;
     within(bench.requests_per_stream, 10_000, &at.key("requests-per-stream"))?;
     require(bench.warmups_per_stream <= 10_000, &at.key("warmups-per-stream"), "must be at most 10000")?;
     require(

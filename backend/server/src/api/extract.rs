@@ -20,6 +20,7 @@ pub struct RunnerToken(pub TokenInfo);
 pub struct Body {
     payload: web::Payload,
     announced: Option<u64>,
+    most: usize,
 }
 
 const MAX_BODY: usize = 4 * 1024 * 1024;
@@ -84,7 +85,7 @@ impl FromRequest for Body {
         let payload = web::Payload::from_request(request, payload);
         let announced =
             request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
-        Box::pin(async move { payload.await.map(|payload| Self { payload, announced }) })
+        Box::pin(async move { payload.await.map(|payload| Self { payload, announced, most: MAX_BODY }) })
     }
 }
 
@@ -113,8 +114,13 @@ impl Body {
         Err(Error::TooLarge(most))
     }
 
+    /// For a route whose bodies may be larger than most.
+    pub fn up_to(self, most: usize) -> Self {
+        Self { most, ..self }
+    }
+
     pub async fn text(self) -> Result<String> {
-        let bytes = self.payload.to_bytes_limited(MAX_BODY).await.map_err(|_| Error::TooLarge(MAX_BODY as u64))?;
+        let bytes = self.payload.to_bytes_limited(self.most).await.map_err(|_| Error::TooLarge(self.most as u64))?;
         let bytes = bytes.map_err(unreadable)?;
         String::from_utf8(bytes.into()).map_err(|_| Error::BadRequest("the body is not UTF-8".into()))
     }

@@ -18,6 +18,9 @@ use crate::{Result, queue, views};
 /// The database is asked rather than a signal awaited, so that work queued through another server is seen too.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
+/// An eval sends every question with its answer.
+const MAX_RESULT: usize = 128 * 1024 * 1024;
+
 /// Every runner that has ever asked for work.
 #[utoipa::path(responses((status = 200, body = [RunnerInfo])), tag = "runners")]
 #[get("/api/v1/runners")]
@@ -57,7 +60,7 @@ pub async fn heartbeat(
 #[utoipa::path(params(("id" = i64, Path)), request_body = JobResult, responses((status = 204)), tag = "runners")]
 #[post("/api/v1/runner/jobs/{id}/result")]
 pub async fn result(ctx: Ctx, RunnerToken(token): RunnerToken, id: Path<JobId>, body: Body) -> Result<HttpResponse> {
-    queue::finish(&ctx.store, &token, *id, body.json().await?).await?;
+    queue::finish(&ctx.store, &token, *id, body.up_to(MAX_RESULT).json().await?).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 

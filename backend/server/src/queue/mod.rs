@@ -10,7 +10,7 @@ use inferwatch_domain::{
     },
     candidate::Event,
     ids::JobId,
-    import::PointRecord,
+    import::{EvalRecord, PointRecord},
     job::{JobState, Outcome},
 };
 pub use reaper::Reaper;
@@ -116,6 +116,15 @@ pub async fn finish(store: &Store, token: &TokenInfo, id: JobId, result: JobResu
         _ if job.cancel_requested => end(&tx, job, JobState::Cancelled, None).await?,
         Outcome::Interrupted => take_back(&tx, job, "its runner was stopped").await?,
         Outcome::Failed { error } => end(&tx, job, JobState::Failed, Some(error)).await?,
+        Outcome::Scored { score } => match score.failure() {
+            Some(error) => end(&tx, job, JobState::Failed, Some(error)).await?,
+            None => {
+                let (run, eval) = (tx.run(job.run).await?.facts.run, job.spec.eval(&score));
+                let record = EvalRecord { run, date: None, id: None, config_id: None, eval };
+                Writer::new(&tx).eval(job.run, tx.now.date_naive(), record).await?;
+                end(&tx, job, JobState::Passed, None).await?;
+            }
+        },
         Outcome::Measured { measurement } => match measurement.failure() {
             Some(error) => end(&tx, job, JobState::Failed, Some(error)).await?,
             None => {

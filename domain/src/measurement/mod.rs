@@ -1,34 +1,15 @@
 //! What the load generator is asked for, and what it answers.
 
+mod load;
+mod score;
+
+pub use load::{FixedLoad, Goodput, RequestStyle, TraceLoad};
+pub use score::{EvalTask, Score, StrictMatch};
 use serde::{Deserialize, Serialize};
 
 use crate::point::{MAX_ERROR_RATE, Metrics, keys};
 
-/// A closed loop of requests with fixed nominal lengths.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FixedLoad {
-    pub isl: u32,
-    pub osl: u32,
-    pub concurrency: u32,
-    pub requests: u32,
-    pub warmup: u32,
-    /// Lengths are drawn from this share of nominal up to nominal.
-    pub range_ratio: f64,
-    /// Chat completions rather than completions.
-    pub chat: bool,
-}
-
-impl FixedLoad {
-    // InferenceX's settings, so that our points can stand beside theirs.
-    pub const REQUESTS_PER_STREAM: u32 = 10;
-    pub const WARMUPS_PER_STREAM: u32 = 2;
-    pub const RANGE_RATIO: f64 = 0.8;
-
-    pub const MAX_LENGTH: u32 = 16 * 1024 * 1024;
-    pub const MAX_CONCURRENCY: u32 = 100_000;
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub completed: u32,
     pub failed: u32,
@@ -40,18 +21,17 @@ pub struct Measurement {
     /// What a reader should know before trusting the figures.
     #[serde(default)]
     pub warnings: Vec<String>,
+    /// What was sent. A trace is named by its content, which only the load generator sees.
+    #[serde(default)]
+    pub dataset: Option<String>,
 }
 
 impl Measurement {
     /// Why these figures must not be used, if so.
     pub fn failure(&self) -> Option<String> {
-        let sent = u64::from(self.completed) + u64::from(self.failed);
-        if self.completed == 0 || f64::from(self.failed) > MAX_ERROR_RATE * sent as f64 {
-            let cause = self.errors.first().map(|cause| format!(": {cause}")).unwrap_or_default();
-            return Some(format!("{} of {sent} requests failed{cause}", self.failed));
-        }
         let has_throughput = self.metrics.number(keys::OUTPUT_TPS).is_some_and(|throughput| throughput > 0.0);
-        (!has_throughput).then(|| "the measurement has no output throughput".to_owned())
+        too_many_failed(self.completed, self.failed, &self.errors)
+            .or_else(|| (!has_throughput).then(|| "the measurement has no output throughput".to_owned()))
     }
 
     /// The metrics with the three throughputs per GPU added, for an aggregated deployment.
@@ -70,13 +50,23 @@ impl Measurement {
     }
 }
 
+fn too_many_failed(completed: u32, failed: u32, errors: &[String]) -> Option<String> {
+    let sent = u64::from(completed) + u64::from(failed);
+    let cause = errors.first().map(|cause| format!(": {cause}")).unwrap_or_default();
+    match sent {
+        0 => Some(format!("no request ended{cause}")),
+        _ => (f64::from(failed) > MAX_ERROR_RATE * sent as f64)
+            .then(|| format!("{failed} of {sent} requests failed{cause}")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn measurement(completed: u32, failed: u32) -> Measurement {
         let metrics = Metrics::from_iter([(keys::OUTPUT_TPS, 800.0)]);
-        Measurement { completed, failed, metrics, errors: vec!["HTTP 500".into()], warnings: vec![] }
+        Measurement { completed, failed, metrics, errors: vec!["HTTP 500".into()], ..Default::default() }
     }
 
     #[test]

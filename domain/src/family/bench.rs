@@ -1,0 +1,108 @@
+//! How a family's engine is loaded.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Unmeasurable, is_default};
+use crate::{
+    job::Task,
+    measurement::{EvalTask, FixedLoad, Goodput, RequestStyle, StrictMatch, TraceLoad},
+    point::Workload,
+};
+
+/// A family's `bench` block.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields, expecting = "load settings, such as `range-ratio`")]
+pub struct Bench {
+    pub chat: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tokenizer: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub goodput: Goodput,
+
+    pub requests_per_stream: u32,
+    pub warmups_per_stream: u32,
+    pub range_ratio: f64,
+
+    #[serde(skip_serializing_if = "is_default")]
+    pub trace: Option<String>,
+    pub duration: u32,
+    pub warmups_per_lane: u32,
+    pub think_cap: f64,
+    pub trace_scale: f64,
+    pub max_context: u32,
+
+    #[serde(skip_serializing_if = "is_default")]
+    pub eval_limit: Option<u32>,
+    pub eval_max_tokens: u32,
+    pub eval_strict_match: StrictMatch,
+}
+
+impl Bench {
+    /// What measures one point. `fast` is the `agentx-fast` modifier: a shorter replay after one warm-up a lane.
+    pub fn task(&self, workload: Workload, concurrency: u32, fast: bool) -> Result<Task, Unmeasurable> {
+        let style = RequestStyle { chat: self.chat, tokenizer: self.tokenizer.clone(), goodput: self.goodput };
+        Ok(match workload {
+            Workload::Fixed { isl, osl } => Task::Fixed(FixedLoad {
+                isl,
+                osl,
+                concurrency,
+                requests: self.requests_per_stream.saturating_mul(concurrency),
+                warmup: self.warmups_per_stream.saturating_mul(concurrency),
+                range_ratio: self.range_ratio,
+                rate: None,
+                style,
+            }),
+            Workload::Agentic => Task::Replay(TraceLoad {
+                trace: self.trace.clone().ok_or(Unmeasurable::NoTrace)?,
+                concurrency,
+                duration: if fast { self.duration.min(TraceLoad::FAST_DURATION) } else { self.duration }.into(),
+                warmups_per_lane: if fast { self.warmups_per_lane.min(1) } else { self.warmups_per_lane },
+                think_cap: self.think_cap,
+                scale: self.trace_scale,
+                max_context: self.max_context,
+                style,
+            }),
+        })
+    }
+
+    /// Whether `name` stays inside the folder that it is looked for in.
+    pub fn is_dataset_name(name: &str) -> bool {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        name.split('/').all(|part| !part.is_empty() && !part.starts_with('.') && part.chars().all(is_plain))
+    }
+
+    /// `None` for a task that we cannot run ourselves.
+    pub fn eval(&self, task: &str, concurrency: u32) -> Option<Task> {
+        task.eq_ignore_ascii_case(EvalTask::GSM8K).then(|| {
+            Task::Eval(EvalTask {
+                task: EvalTask::GSM8K.to_owned(),
+                concurrency,
+                limit: self.eval_limit,
+                max_tokens: self.eval_max_tokens,
+                strict_match: self.eval_strict_match,
+            })
+        })
+    }
+}
+
+impl Default for Bench {
+    fn default() -> Self {
+        Self {
+            chat: false,
+            tokenizer: None,
+            goodput: Goodput::default(),
+            requests_per_stream: FixedLoad::REQUESTS_PER_STREAM,
+            warmups_per_stream: FixedLoad::WARMUPS_PER_STREAM,
+            range_ratio: FixedLoad::RANGE_RATIO,
+            trace: None,
+            duration: TraceLoad::DURATION,
+            warmups_per_lane: TraceLoad::WARMUPS_PER_LANE,
+            think_cap: TraceLoad::THINK_CAP,
+            trace_scale: 1.0,
+            max_context: TraceLoad::MAX_CONTEXT,
+            eval_limit: None,
+            eval_max_tokens: EvalTask::MAX_TOKENS,
+            eval_strict_match: StrictMatch::default(),
+        }
+    }
+}

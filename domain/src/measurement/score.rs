@@ -1,0 +1,60 @@
+//! An accuracy eval, and its result.
+
+use serde::{Deserialize, Serialize};
+
+use super::too_many_failed;
+use crate::point::{EvalSample, Metrics, keys};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EvalTask {
+    pub task: String,
+    pub concurrency: u32,
+    /// Only the first so many questions.
+    pub limit: Option<u32>,
+    /// For each answer, its reasoning included.
+    pub max_tokens: u32,
+    pub strict_match: StrictMatch,
+}
+
+/// Which `#### number` of an answer strict scoring takes: lm-eval takes the first, InferenceX the last.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum StrictMatch {
+    #[default]
+    First,
+    Last,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    pub completed: u32,
+    /// Questions that got no answer. They count as wrong.
+    pub failed: u32,
+    pub metrics: Metrics,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<EvalSample>,
+    /// Each distinct cause of failure with its count, commonest first.
+    #[serde(default)]
+    pub errors: Vec<String>,
+    #[serde(default)]
+    pub warnings: Vec<String>,
+}
+
+impl EvalTask {
+    /// The one task that we run ourselves.
+    pub const GSM8K: &str = "gsm8k";
+    /// As InferenceX allows, for models that reason at length.
+    pub const MAX_TOKENS: u32 = 16_384;
+    /// Five solved questions and the real one.
+    pub const PROMPT_TOKENS: u32 = 2_048;
+}
+
+impl Score {
+    /// Why this score must not be used, if so. A low score is no failure: it is for the verdict to judge.
+    pub fn failure(&self) -> Option<String> {
+        let has_score = keys::SCORES.iter().any(|key| self.metrics.number(key).is_some());
+        too_many_failed(self.completed, self.failed, &self.errors)
+            .or_else(|| (!has_score).then(|| "the eval has no score".to_owned()))
+    }
+}

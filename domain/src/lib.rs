@@ -9,6 +9,7 @@ pub mod format;
 pub mod frontier;
 pub mod hardware;
 pub mod hash;
+pub mod help;
 pub mod history;
 pub mod ids;
 pub mod image;
@@ -17,8 +18,10 @@ pub mod job;
 pub mod measurement;
 pub mod models;
 pub mod point;
+pub mod repair;
 pub mod report;
 pub mod stats;
+pub mod triage;
 
 #[cfg(test)]
 mod testing;

@@ -17,17 +17,7 @@ pub struct FamilyFileError {
 
 /// Reads and checks every family of a file. One fault refuses them all.
 pub fn parse_families(yaml: &str) -> Result<BTreeMap<String, Family>, FamilyFileError> {
-    let mut track = serde_path_to_error::Track::new();
-    // Strict, so that a flag's value `on` or `no` stays text.
-    let options = serde_saphyr::options! { strict_booleans: true };
-    let parsed = serde_saphyr::with_deserializer_from_str_with_options(yaml, options, |deserializer| {
-        serde::Deserialize::deserialize(serde_path_to_error::Deserializer::new(deserializer, &mut track))
-    });
-    let families: BTreeMap<String, Family> = parsed.map_err(|error| {
-        let path = Path::from(&track.path());
-        let line = path.line_in(yaml).or(error.location().map(|location| location.line()));
-        FamilyFileError { line, key: path.to_string(), problem: without_position(&error) }
-    })?;
+    let families: BTreeMap<String, Family> = read_yaml(yaml)?;
     for (key, family) in &families {
         validate::family(key, family).map_err(|(path, problem)| FamilyFileError {
             line: path.line_in(yaml),
@@ -36,6 +26,21 @@ pub fn parse_families(yaml: &str) -> Result<BTreeMap<String, Family>, FamilyFile
         })?;
     }
     Ok(families)
+}
+
+/// Reads any YAML file so that an error names its line and key.
+pub(crate) fn read_yaml<T: serde::de::DeserializeOwned>(yaml: &str) -> Result<T, FamilyFileError> {
+    let mut track = serde_path_to_error::Track::new();
+    // Strict, so that a flag's value `on` or `no` stays text.
+    let options = serde_saphyr::options! { strict_booleans: true };
+    let parsed = serde_saphyr::with_deserializer_from_str_with_options(yaml, options, |deserializer| {
+        serde::Deserialize::deserialize(serde_path_to_error::Deserializer::new(deserializer, &mut track))
+    });
+    parsed.map_err(|error| {
+        let path = Path::from(&track.path());
+        let line = path.line_in(yaml).or(error.location().map(|location| location.line()));
+        FamilyFileError { line, key: path.to_string(), problem: without_position(&error) }
+    })
 }
 
 fn without_position(error: &serde_saphyr::Error) -> String {

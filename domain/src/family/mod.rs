@@ -7,12 +7,14 @@ mod file;
 mod locate;
 mod matrix;
 mod recipe;
+mod repair;
 mod scenario;
 mod template;
 mod validate;
 mod watch;
 
 pub use bench::Bench;
+pub(crate) use file::read_yaml;
 pub use file::{FamilyFileError, parse_families};
 pub use matrix::{PlannedPoint, Unmeasurable};
 pub use recipe::{Arg, Launch, Mount, Recipe, Serve};

@@ -1,0 +1,25 @@
+//! The parts of a family that a repair may reach.
+
+use super::{Entry, Family, Serve, validate};
+
+impl Family {
+    /// The block whose flags and environment a repair changes.
+    pub(crate) fn repairable(&self) -> Option<&Serve> {
+        self.serve.as_ref()
+    }
+
+    pub(crate) fn repairable_mut(&mut self) -> Option<&mut Serve> {
+        self.serve.as_mut()
+    }
+
+    pub(crate) fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+        let fixed = self.scenarios.fixed_seq_len.iter_mut().map(|scenario| &mut scenario.search_space);
+        let agentic = self.scenarios.agentic_coding.iter_mut().map(|scenario| &mut scenario.search_space);
+        fixed.chain(agentic).flatten()
+    }
+
+    /// Why a family file with this family in it would be refused, if it would.
+    pub(crate) fn fault(&self) -> Option<String> {
+        validate::family("family", self).err().map(|(path, problem)| format!("{path}: {problem}"))
+    }
+}

@@ -1,0 +1,42 @@
+//! How two images' flags differ.
+
+use serde::{Deserialize, Serialize};
+
+use super::Help;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct HelpDiff {
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    pub defaults: Vec<ChangedDefault>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct ChangedDefault {
+    pub flag: String,
+    pub old: String,
+    pub new: String,
+}
+
+impl HelpDiff {
+    /// Empty if either lists no flag: an image that could not print its help has not lost them all.
+    pub fn between(old: &Help, new: &Help) -> Self {
+        if old.flags().is_empty() || new.flags().is_empty() {
+            return Self::default();
+        }
+        let only_in = |one: &Help, other: &Help| {
+            let names = one.working_names().map(|(name, _)| name);
+            names.filter(|name| other.working(name).is_none()).map(str::to_owned).collect()
+        };
+        let defaults = new.flags().iter().filter_map(|flag| {
+            let (name, before) = flag.long_names().find_map(|name| Some((name, old.working(name)?)))?;
+            let (old, new) = (before.default.clone()?, flag.default.clone()?);
+            (old != new).then(|| ChangedDefault { flag: name.to_owned(), old, new })
+        });
+        Self { added: only_in(new, old), removed: only_in(old, new), defaults: defaults.collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}

@@ -1,0 +1,68 @@
+//! One entry of a `--help`, and flags' names in running text.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flag {
+    /// Its name and aliases, with their dashes.
+    pub names: Vec<String>,
+    /// What stands for its value, such as `N` or `{auto,fp8}`. `None` for a switch.
+    pub value: Option<String>,
+    pub default: Option<String>,
+    pub description: String,
+}
+
+/// A long flag in a sentence, as in "use --backend=auto instead". Its name may hold a `*`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Mention {
+    pub name: String,
+    pub value: Option<String>,
+}
+
+impl Flag {
+    /// llama.cpp goes on listing a flag that it has removed, in order to name its successors.
+    pub fn is_removed(&self) -> bool {
+        let start = self.description.split(". ").next().unwrap_or_default().to_lowercase();
+        ["argument", "option", "flag"].iter().any(|noun| start.contains(&format!("{noun} has been removed")))
+    }
+
+    /// The values that it lists as `{a,b}`, `[a|b]` or `<a|b>`.
+    pub fn choices(&self) -> Vec<&str> {
+        let list = self.value.as_deref().filter(|value| value.starts_with('{') || value.contains('|'));
+        let choices = list.unwrap_or_default().split(|c| "{}[]<>|, ".contains(c));
+        choices.filter(|choice| !choice.is_empty()).collect()
+    }
+
+    /// Its short names only if it has no other.
+    pub(super) fn long_names(&self) -> impl Iterator<Item = &str> {
+        let has_long = self.names.iter().any(|name| name.starts_with("--"));
+        self.names.iter().map(String::as_str).filter(move |name| !has_long || name.starts_with("--"))
+    }
+}
+
+/// Tells `-c` and `--ctx` from `-1` and `-----`.
+pub(crate) fn is_flag(word: &str) -> bool {
+    let name = word.strip_prefix("--").or(word.strip_prefix('-'));
+    name.is_some_and(|name| name.starts_with(|c: char| c.is_ascii_alphabetic()))
+}
+
+/// vLLM and llama.cpp take `_` for `-`.
+pub(crate) fn is_same_flag(one: &str, other: &str) -> bool {
+    let dashed = |byte| if byte == b'_' { b'-' } else { byte };
+    one.bytes().map(dashed).eq(other.bytes().map(dashed))
+}
+
+/// The long flags that `text` names, in order. `--a-{b,c}` names two.
+pub(crate) fn mentions(text: &str) -> Vec<Mention> {
+    let is_within = |c: char| c.is_ascii_alphanumeric() || "-_=.*{},".contains(c);
+    let words = text.split(|c| !is_within(c)).map(|word| word.trim_end_matches(['.', ',']));
+    let expanded = words.filter(|word| word.starts_with("--") && is_flag(word)).flat_map(|word| {
+        let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+        let names = match name.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?))) {
+            Some((start, (parts, end))) => parts.split(',').map(|part| format!("{start}{part}{end}")).collect(),
+            None => vec![name.to_owned()],
+        };
+        names.into_iter().map(move |name| Mention { name, value: value.map(str::to_owned) })
+    });
+    expanded.collect()
+}

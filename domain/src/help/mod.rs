@@ -1,0 +1,68 @@
+//! What an engine says about its flags: in `--help`, and when it refuses one.
+
+mod diff;
+mod flag;
+mod parse;
+mod refusal;
+
+pub use diff::{ChangedDefault, HelpDiff};
+pub use flag::Flag;
+pub(crate) use flag::{Mention, is_flag, is_same_flag, mentions};
+pub use refusal::{Objection, Refusal, refusal};
+use serde::{Deserialize, Serialize};
+
+use crate::triage::line::without_escapes;
+
+/// An engine's `--help`. It is stored as its text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct Help {
+    text: String,
+    flags: Vec<Flag>,
+}
+
+impl Help {
+    /// Reads the layouts of argparse, click, clap and llama.cpp. Any other text has no flags.
+    pub fn parse(text: &str) -> Self {
+        let text = without_escapes(text).replace('\0', "");
+        Self { flags: parse::flags(&text), text }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn flags(&self) -> &[Flag] {
+        &self.flags
+    }
+
+    /// By any of its names, with their dashes.
+    pub fn flag(&self, name: &str) -> Option<&Flag> {
+        self.flags.iter().find(|flag| flag.names.iter().any(|known| is_same_flag(known, name)))
+    }
+
+    /// Leaves out the flags that are listed only to say that they are gone.
+    pub(crate) fn working(&self, name: &str) -> Option<&Flag> {
+        self.flag(name).filter(|flag| !flag.is_removed())
+    }
+
+    pub(crate) fn working_names(&self) -> impl Iterator<Item = (&str, &Flag)> {
+        let working = self.flags.iter().filter(|flag| !flag.is_removed());
+        working.flat_map(|flag| flag.long_names().map(move |name| (name, flag)))
+    }
+}
+
+impl From<String> for Help {
+    fn from(text: String) -> Self {
+        Self::parse(&text)
+    }
+}
+
+impl From<Help> for String {
+    fn from(help: Help) -> Self {
+        help.text
+    }
+}
+
+#[cfg(test)]
+mod tests;

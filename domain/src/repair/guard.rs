@@ -1,0 +1,155 @@
+//! What no repair may touch. A repair can come from a log or an LLM, so it is held to this whoever sent it.
+
+use super::{
+    Edit, Refused, Source,
+    edit::{dashed, words},
+    secrets,
+};
+use crate::{
+    family::{Arg, Family},
+    help::is_flag,
+    point::Workload,
+};
+
+/// Settings that say what is measured, as patterns: `*` stands for any words, or none. The names of one row mean the
+/// same, so one can be renamed to another.
+const BENCHMARK: [(&str, &str); 17] = [
+    ("precision", "*kv-cache-dtype cache-type-k ctk"),
+    ("precision", "cache-type-v ctv"),
+    ("precision", "*quantization* *quantize* *quant* q"),
+    ("precision", "*dtype* *precision* *cache-type* *type-k *type-v ctkd ctvd torchao-config *w4a4* *w4a8* *w8a8*"),
+    ("model", "*draft-model *draft-model-path model-draft md hfd hfrd *hf-repo-draft *draft-hf"),
+    ("model", "model m model-path model-dir model-id model-tag model-name model-url mu hf hfr hff hf-repo hf-file"),
+    ("model", "tokenizer tokenizer-path"),
+    ("model", "*revision *lora* hf-overrides *model-override* override-kv config chat-template control-vector*"),
+    ("shape", "tp *tp-size tensor-parallel*"),
+    ("shape", "pp *pp-size pipeline-parallel*"),
+    ("shape", "ep *ep-size *expert-parallel* enable-ep-moe"),
+    ("shape", "dp *dp-size data-parallel-size enable-dp-attention"),
+    ("shape", "dcp* pcp* *context-parallel-size nnodes disaggregation-mode *visible-devices"),
+    ("KV offload", "enable-hierarchical-cache enable-lmcache kv-offloading-backend kv-transfer-config"),
+    ("speculation", "speculative-algorithm speculative-algo spec-type speculative-config speculative-config-method"),
+    ("workload", "n n-predict predict max-new-tokens max-tokens ignore-eos *generation-config"),
+    ("workload", "*auto-truncate isl osl *simulate*"),
+];
+/// A switch that names a number format turns it on.
+const FORMATS: &str = "*fp4* *fp8* *nvfp4* *mxfp4* *mxfp8* *int4* *int8* *fp16* *bf16*";
+const CONTEXT: &str = "max-model-len context-length max-seq-len";
+const CODE: &str = "*remote-code *plugin* *plugins* *middleware* *cls *class *module* *hooks *preload* \
+    *logits-processors *logit-processor *insecure* *api-options rpc tools ld* dyld* *path *endpoint *proxy env \
+    bash* shell* ifs ps4 home cc cxx *options *flags *command *cmd *exec inferwatch* docker* slurm* sbatch* srun*";
+/// argparse takes any unambiguous start of a flag for the flag.
+const ABBREVIATED: &str = "quantization dtype kv-cache-dtype model-path tokenizer-path revision tensor-parallel-size \
+    pipeline-parallel-size data-parallel-size expert-parallel-size speculative-algorithm hf-overrides \
+    json-model-override-args trust-remote-code middleware worker-cls tool-parser-plugin";
+const MAX_VALUE: usize = 2000;
+
+pub(super) fn check(edit: &Edit, source: Source, family: &Family) -> Result<(), Refused> {
+    match edit {
+        Edit::Rename { flag, to } => {
+            well_formed(to)?;
+            match (benchmark_row(flag), benchmark_row(to)) {
+                (Some(old), Some(new)) if old == new => Ok(()),
+                // Only the engine can say that a name unknown to us means the same.
+                (Some(_), None) if source == Source::Engine => may_add(to, &[]),
+                _ => {
+                    may_change(flag)?;
+                    may_change(to)?;
+                    if is_among(CODE, flag) && source == Source::Engine { Ok(()) } else { may_add(to, &[]) }
+                }
+            }
+        }
+        Edit::Remove { flag } | Edit::Set { flag, value: Arg::Switch(false), .. } => may_switch(flag),
+        Edit::Set { flag, value, .. } => {
+            well_formed(flag)?;
+            if *value == Arg::Switch(true) { may_switch(flag) } else { may_change(flag) }?;
+            may_add(flag, words(value))?;
+            keeps_context(flag, words(value), family)
+        }
+        Edit::SetEnv { name, value } => {
+            may_change(name)?;
+            if name.starts_with("PYTHON") && name != "PYTHONUNBUFFERED" {
+                return Err(Refused::RunsCode(name.clone()));
+            }
+            may_add(name, std::slice::from_ref(value))
+        }
+        Edit::RemoveEnv { name } => may_change(name),
+    }
+}
+
+fn well_formed(flag: &str) -> Result<(), Refused> {
+    let is_name = flag.len() <= 100 && flag.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if is_name && is_flag(&dashed(flag)) { Ok(()) } else { Err(Refused::Invalid(format!("`{flag}` is not a flag"))) }
+}
+
+fn may_change(setting: &str) -> Result<(), Refused> {
+    benchmark_row(setting).map_or(Ok(()), |row| Err(changes(setting, BENCHMARK[row].0)))
+}
+
+fn may_switch(flag: &str) -> Result<(), Refused> {
+    if is_among(FORMATS, flag) && !is_among("*backend", flag) {
+        Err(changes(flag, "precision"))
+    } else {
+        may_change(flag)
+    }
+}
+
+fn may_add(setting: &str, values: &[String]) -> Result<(), Refused> {
+    if secrets::is_secret_name(setting) || values.iter().any(|value| secrets::holds_secret(value)) {
+        return Err(Refused::AddsSecret(setting.to_owned()));
+    }
+    if is_among(CODE, setting) {
+        return Err(Refused::RunsCode(setting.to_owned()));
+    }
+    values.iter().try_for_each(|value| match value {
+        _ if value.len() > MAX_VALUE || value.contains(char::is_control) => {
+            Err(Refused::Invalid(format!("the value of `{setting}` must be one line of at most {MAX_VALUE} bytes")))
+        }
+        _ if is_flag(value) => Err(Refused::Invalid(format!("the value of `{setting}` is itself a flag"))),
+        _ if value.contains(['/', '\\', '$', '`']) => Err(Refused::RunsCode(format!("a path or command in {setting}"))),
+        _ if value == "dummy" => Err(changes(setting, "model")),
+        // The keys of a JSON value are settings too.
+        _ => value
+            .split("\":")
+            .filter_map(|before| before.rsplit_once('"'))
+            .filter(|_| value.contains("\":"))
+            .try_for_each(|(_, key)| may_change(key).and_then(|()| may_add(key, &[]))),
+    })
+}
+
+/// A context that is shorter than a request cuts or fails that request.
+fn keeps_context(flag: &str, values: &[String], family: &Family) -> Result<(), Refused> {
+    let fits = |workload: Workload| match (workload, values) {
+        (Workload::Fixed { isl, osl }, [length]) => {
+            length == "{max-model-len}" || length.parse::<u32>().is_ok_and(|length| length >= isl + osl)
+        }
+        _ => false,
+    };
+    let is_kept = !is_among(CONTEXT, flag) || family.scenarios.entries().all(|(workload, _)| fits(workload));
+    if is_kept { Ok(()) } else { Err(changes(flag, "workload")) }
+}
+
+fn changes(setting: &str, what: &'static str) -> Refused {
+    Refused::ChangesBenchmark { setting: setting.to_owned(), what }
+}
+
+fn benchmark_row(setting: &str) -> Option<usize> {
+    // vLLM sets one key of a JSON flag as `--speculative-config.model`.
+    let key = setting.rsplit('.').next().unwrap_or(setting);
+    BENCHMARK.iter().position(|(_, patterns)| is_among(patterns, setting) || is_among(patterns, key))
+}
+
+fn is_among(patterns: &str, setting: &str) -> bool {
+    let name = setting.trim_start_matches('-').to_ascii_lowercase().replace(['_', '.'], "-");
+    let name = name.strip_prefix("llama-arg-").unwrap_or(&name);
+    let name = name.strip_prefix("no-").unwrap_or(name);
+    let in_full = ABBREVIATED.split(' ').filter(|full| name.len() > 1 && full.starts_with(name));
+    in_full.chain([name]).any(|name| {
+        let name = format!("^-{name}-$");
+        patterns.split(' ').any(|pattern| {
+            let start = if pattern.starts_with('*') { "" } else { "^" };
+            let end = if pattern.ends_with('*') { "" } else { "$" };
+            name.contains(&format!("{start}-{}-{end}", pattern.trim_matches('*')))
+        })
+    })
+}

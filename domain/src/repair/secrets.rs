@@ -1,0 +1,89 @@
+//! Telling secrets from other settings, and keeping them out of text that leaves the server.
+
+use super::{
+    edit::words,
+    settings::{self, layers},
+};
+use crate::family::Family;
+
+/// Hides a family's literal secrets, and whatever else looks like a credential.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Redactor(Vec<String>);
+
+const HIDDEN: &str = "[secret]";
+const TOKEN_STARTS: [&str; 11] =
+    ["hf_", "sk-", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "nvapi-", "xoxb-", "AKIA", "eyJ"];
+
+impl Redactor {
+    pub fn of(family: &Family) -> Self {
+        let flags = settings::passed(family).into_iter().filter(|(flag, _)| is_secret_name(flag));
+        let variables = layers(family).flat_map(|(_, env)| env).filter(|(name, _)| is_secret_name(name));
+        let values =
+            flags.flat_map(|(_, value)| words(&value).to_vec()).chain(variables.map(|(_, value)| value.clone()));
+        let lines = values.flat_map(|value| value.lines().map(str::to_owned).collect::<Vec<_>>());
+        let mut secrets: Vec<String> = lines.map(|line| line.trim_matches(['"', '\'', ' ']).to_owned()).collect();
+        // A shorter one is still hidden after its name, and would blot out ordinary words elsewhere.
+        secrets.retain(|secret| secret.len() >= 4 && !is_placeholder(secret));
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Self(secrets)
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        let text = self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN));
+        text.split_inclusive('\n').map(without_credentials).collect()
+    }
+}
+
+/// `HF_TOKEN` and `--api-key` are; `--max-num-batched-tokens` is not.
+pub(super) fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let last = name.rsplit(['-', '_', '.']).next().unwrap_or_default();
+    ["token", "key", "keys", "hft", "pass", "pwd", "pat", "auth", "authorization", "sig", "signature"].contains(&last)
+        || ["secret", "password", "passwd", "credential", "apikey", "access_key"].iter().any(|word| name.contains(word))
+}
+
+pub(super) fn holds_secret(value: &str) -> bool {
+    value.contains("{secret:") || value.split(is_separator).any(is_token)
+}
+
+fn is_placeholder(value: &str) -> bool {
+    value.starts_with("{secret:") && value.ends_with('}')
+}
+
+fn is_token(word: &str) -> bool {
+    let is_random = word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+    word.len() >= 16 && is_random && TOKEN_STARTS.iter().any(|start| word.starts_with(start))
+}
+
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || "\"'`=:,;()[]{}<>&?@/".contains(c)
+}
+
+/// Hides tokens, the value after a secret's name, and the password in a URL.
+fn without_credentials(line: &str) -> String {
+    let (mut shown, mut rest) = (String::with_capacity(line.len()), line);
+    let mut previous = "";
+    while let Some(start) = rest.find(|c| !is_separator(c)) {
+        let (gap, from_word) = rest.split_at(start);
+        let word = from_word.split(is_separator).next().unwrap_or_default();
+        let is_given = gap.contains(['=', ':']) || previous.starts_with('-');
+        let is_named = is_given && is_secret_name(previous) && previous != "secret" && !word.starts_with('-');
+        let is_bearer = ["Bearer", "bearer", "Basic"].contains(&previous) && gap == " ";
+        let is_sign_in = from_word[word.len()..].starts_with('@') && (gap == ":" || gap == "://");
+        let is_shown_anyway = ["None", "secret", "Bearer", "Basic"].contains(&word);
+        shown += gap;
+        if !is_shown_anyway && (is_named || is_bearer || is_sign_in || is_token(word)) {
+            // A secret can hold separators of its own, so it runs to its closing quote or to a space.
+            let quote = gap.chars().last().filter(|c| "\"'".contains(*c));
+            let ends = |c: char| quote.map_or(c.is_whitespace() || "\"'&".contains(c), |quote| c == quote || c == '\n');
+            let length =
+                if is_sign_in && !is_named { None } else { Some(from_word.find(ends).unwrap_or(from_word.len())) };
+            shown += HIDDEN;
+            (previous, rest) = ("", &from_word[length.unwrap_or(word.len())..]);
+        } else {
+            shown += word;
+            (previous, rest) = (word, &from_word[word.len()..]);
+        }
+    }
+    shown + rest
+}

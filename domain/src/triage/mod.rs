@@ -1,0 +1,105 @@
+//! Whose fault a failed job was, from its log and its runner's account.
+
+mod finding;
+pub(crate) mod line;
+mod phrase;
+mod rules;
+mod scan;
+
+pub use rules::{Rules, RulesError};
+use serde::{Deserialize, Serialize};
+
+use self::{
+    finding::{Finding, Tier},
+    line::{RUNNER, without_escapes},
+    scan::Scan,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Triage {
+    pub class: Class,
+    /// The root cause, in one line.
+    pub cause: String,
+    /// The cause where it stands in the log.
+    pub lines: Vec<String>,
+    /// The name of the rule that classed it.
+    pub rule: Option<String>,
+    pub advice: Option<String>,
+    /// Whether it is a fault of that one machine, and not of something that every runner shares.
+    pub blames_host: bool,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, utoipa::ToSchema,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Class {
+    Preemption,
+    Infrastructure,
+    Recipe,
+    Image,
+    Model,
+    Unknown,
+}
+
+impl Triage {
+    /// A failure that is known without a log.
+    pub fn of(class: Class, cause: impl Into<String>) -> Self {
+        Self { class, cause: cause.into(), lines: Vec::new(), rule: None, advice: None, blames_host: false }
+    }
+}
+
+impl Rules {
+    /// `error` is the runner's account. If it is empty, the one that the runner wrote in the log stands in.
+    pub fn triage(&self, log: &str, error: &str) -> Triage {
+        let log = without_escapes(log);
+        let in_log = Scan::of(self, &log);
+        let error = without_escapes(if error.trim().is_empty() { in_log.account } else { error });
+        let error = error.split_whitespace().collect::<Vec<_>>().join(" ");
+        // The account of an exit ends with the log's last line, which may be any noise.
+        let is_exit = error.starts_with("the engine exited");
+        let parts = if is_exit { error.replacen("): ", ")\n", 1) } else { error.clone() };
+        let in_error = Scan::of(self, &parts);
+
+        let (late, early, told) = (&in_log.since_ready, &in_log.before_ready, &in_error.since_ready);
+        let first = [late, early, told].into_iter().filter_map(|found| found.at(Tier::First));
+        let serving = [Tier::Cause, Tier::Exception, Tier::Symptom].into_iter();
+        let serving = serving.flat_map(|tier| [late.at(tier), told.at(tier)]).chain([late.at(Tier::Remark)]);
+        // An engine has survived what came before it was ready, unless the word came from another of its processes.
+        let starting = Tier::ALL.into_iter().map(|tier| early.at(tier)).filter(|_| !in_log.was_healthy);
+        let others = serving.chain(starting).chain([told.at(Tier::Remark).filter(|found| found.rule.is_some())]);
+        match first.min_by_key(|found| found.rule).or_else(|| others.flatten().next()) {
+            Some(finding) => self.explain(finding),
+            None => unexplained(&log, &error),
+        }
+    }
+
+    fn explain(&self, finding: &Finding) -> Triage {
+        let rule = finding.rule.and_then(|index| self.rules.get(index));
+        let class = rule.map_or(Class::Unknown, |rule| rule.class);
+        Triage {
+            class,
+            cause: finding.cause(),
+            lines: finding.quote(),
+            rule: rule.map(|rule| rule.name.clone()),
+            advice: rule.and_then(|rule| rule.advice.clone()),
+            blames_host: class == Class::Infrastructure && rule.is_some_and(|rule| !rule.shared),
+        }
+    }
+}
+
+fn unexplained(log: &str, error: &str) -> Triage {
+    let last = line::split(log).rev().filter(|line| !line.starts_with(RUNNER)).take(5);
+    let mut lines: Vec<String> = last.map(line::bounded).collect();
+    lines.reverse();
+    let cause = match (error, lines.last()) {
+        ("", Some(last)) => format!("the log shows no error, and ends with: {}", line::Line::read(last).message),
+        ("", None) => "the log is empty".to_owned(),
+        (error, _) => error.to_owned(),
+    };
+    Triage { lines, ..Triage::of(Class::Unknown, line::bounded(&cause)) }
+}
+
+#[cfg(test)]
+mod tests;

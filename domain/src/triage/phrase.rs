@@ -1,0 +1,66 @@
+//! What rules look for in a line, and an index that looks for all of it at once.
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
+use serde::Deserialize;
+
+/// Text anywhere in a line, in any case. A `*` stands for any text.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Phrase(Vec<String>);
+
+/// Phrases, each with its meaning.
+#[derive(Clone, Debug)]
+pub(super) struct Index<T> {
+    /// Finds each phrase's longest part.
+    automaton: AhoCorasick,
+    phrases: Vec<(Phrase, T)>,
+}
+
+impl TryFrom<String> for Phrase {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let phrase = Self(text.split('*').filter(|part| !part.is_empty()).map(str::to_ascii_lowercase).collect());
+        match phrase.longest().trim().len() {
+            0..3 => Err("a phrase needs three characters in a row, or it would match most lines"),
+            _ if text.contains(['\n', '\r']) => Err("a phrase is matched within one line, so it cannot hold two"),
+            _ => Ok(phrase),
+        }
+    }
+}
+
+impl Phrase {
+    fn longest(&self) -> &str {
+        self.0.iter().max_by_key(|part| part.len()).map_or("", String::as_str)
+    }
+
+    fn is_in(&self, lowercase: &str) -> bool {
+        self.0.iter().try_fold(lowercase, |rest, part| Some(rest.split_once(part.as_str())?.1)).is_some()
+    }
+}
+
+impl<T: Copy> Index<T> {
+    pub fn new(phrases: Vec<(Phrase, T)>) -> Result<Self, BuildError> {
+        let automaton = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::DFA))
+            .build(phrases.iter().map(|(phrase, _)| phrase.longest()))?;
+        Ok(Self { automaton, phrases })
+    }
+
+    /// The meanings of the phrases that `line` holds, in the index's order.
+    pub fn find(&self, line: &str) -> Vec<T> {
+        let mut hits: Vec<usize> =
+            self.automaton.find_overlapping_iter(line).map(|hit| hit.pattern().as_usize()).collect();
+        if hits.is_empty() {
+            return Vec::new();
+        }
+        hits.sort_unstable();
+        hits.dedup();
+        let lowercase = line.to_ascii_lowercase();
+        let hits = hits.into_iter().filter_map(|hit| self.phrases.get(hit));
+        hits.filter(|(phrase, _)| phrase.0.len() == 1 || phrase.is_in(&lowercase))
+            .map(|(_, meaning)| *meaning)
+            .collect()
+    }
+}

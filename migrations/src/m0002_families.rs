@@ -14,9 +14,11 @@ impl MigrationTrait for Migration {
     }
 
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        let families = NewTable::with_id("families")
-            .columns([text_uniq("key"), text_null("file_spec")])
-            .columns([timestamp_with_time_zone_null("scanned_at"), text_null("scan_error")]);
+        let families = NewTable::with_id("families").columns([text_uniq("key"), text_null("file_spec")]).columns([
+            timestamp_with_time_zone_null("scanned_at"),
+            text_null("scan_error"),
+            text_null("freshness"),
+        ]);
         let revisions = NewTable::with_id("family_revisions")
             .refers("family_id", "families")
             .columns([integer("number"), text("spec"), text("source"), timestamp_with_time_zone("created_at")])

@@ -1,8 +1,8 @@
 use inferwatch_testkit::shared;
 use nix::sys::signal::Signal;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Server, list, run, text};
+use crate::support::{Server, inferwatch, list, run, text};
 
 const EXAMPLES: [&str; 4] = [
     include_str!("../../examples/sglang-nvidia.yaml"),
@@ -18,7 +18,8 @@ async fn every_example_loads_and_queues_its_baseline() {
     assert_eq!(list(&families).len(), 4);
     for family in list(&families) {
         let status = server.family_status(text(&family["key"]), "measuring").await;
-        assert!(status["jobs"] == family["points"] && text(&status["waiting"]).starts_with("No runner of the pool"));
+        let jobs = family["points"].as_u64().unwrap() + family["evals"].as_u64().unwrap();
+        assert!(status["jobs"] == jobs && text(&status["waiting"]).starts_with("No runner of the pool"));
     }
 }
 
@@ -47,22 +48,37 @@ async fn a_bad_family_file_is_refused_with_its_line_and_key_and_changes_nothing(
 }
 
 #[tokio::test]
-async fn inferencexs_master_file_loads_unchanged() {
+async fn inferencexs_master_file_loads_and_its_export_loads_back_unchanged() {
     let Some(folder) = shared("data/matrix") else { return };
-    let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
+    let master = std::fs::read_to_string(folder.join("nvidia-master.yaml")).unwrap();
     // None of these has a `serve` block, so no registry is asked about them.
-    let server = Server::start(&read("nvidia-master.yaml"), &[]).await;
-    let (families, expected) =
-        (server.get("/api/v1/families").await, serde_json::from_str::<Value>(&read("nvidia-expected.json")).unwrap());
-    assert_eq!(list(&families).len(), 152);
-    for family in list(&families) {
-        let rows = list(&expected[text(&family["key"])]["benchmarks"]);
-        let points: usize = rows.iter().map(|row| row["conc"].as_array().map_or(1, Vec::len)).sum();
-        assert_eq!(
-            (&family["points"], text(&family["status"]["kind"])),
-            (&json!(points), "unmeasurable"),
-            "{}",
-            family["key"]
-        );
-    }
+    let server = Server::start(&master, &["--runners", folder.join("runners.yaml").to_str().unwrap()]).await;
+    let families = server.get("/api/v1/families").await;
+    assert!(list(&families).iter().all(|family| family["status"]["kind"] == "unmeasurable"));
+    assert!(list(&families).iter().any(|family| family["spec"]["node"]["gpus-per-node"] == 4));
+
+    let exported = both_exports(&server, "families.yaml", &["--families"]).await;
+    let loaded = server.post("families", json!(exported)).await;
+    assert_eq!((list(&loaded["unchanged"]).len(), list(&families).len()), (152, 152));
+}
+
+#[tokio::test]
+async fn the_changelog_is_exported_in_inferencexs_format() {
+    let Some(run) = shared("campaigns/qwen35-b300/baseline.json") else { return };
+    let server = Server::start(include_str!("../../static/demo/families.yaml"), &[]).await;
+    server.cli(&["import", run.to_str().unwrap(), "--publish"]);
+    let id = server.get("/api/v1/runs").await[0]["id"].clone();
+    server.post("families/qwen3.5-fp8-b300-sglang/baseline", json!({ "run": id })).await;
+
+    let exported = both_exports(&server, "perf-changelog.yaml", &["--changelog", "--url", &server.url]).await;
+    assert!(exported.starts_with("- config-keys:\n  - qwen3.5-fp8-b300-sglang\n  description:\n  - "), "{exported}");
+    assert!(exported.contains(&format!("{}/runs/{id}", server.url)), "{exported}");
+}
+
+/// The text that the route and `inferwatch export` agree on.
+async fn both_exports(server: &Server, route: &str, flags: &[&str]) -> String {
+    let (status, served) = server.try_get(&format!("/api/v1/{route}")).await;
+    let (code, printed, error) = run(inferwatch().arg("export").args(flags).arg("--data-dir").arg(server.data_dir()));
+    assert!((status, code) == (200, 0) && text(&served) == printed, "{error}{served}");
+    printed
 }

@@ -6,4 +6,5 @@ mod families;
 mod imports;
 mod mirror;
 mod oracle;
+mod plan;
 mod wire;

@@ -1,12 +1,13 @@
 use std::{
-    io::BufWriter,
+    io::{BufWriter, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Result, anyhow};
 use flate2::{Compression, write::GzEncoder};
 use inferwatch_domain::format::count;
-use inferwatch_server::{Store, export_all};
+use inferwatch_http::{Url, parse_base_url};
+use inferwatch_server::{Store, export_all, export_changelog, export_families};
 
 use crate::store::StoreArgs;
 
@@ -14,32 +15,64 @@ use crate::store::StoreArgs;
 pub struct Args {
     /// Where to write; gzipped if it ends in .gz [default: stdout]
     file: Option<PathBuf>,
+    /// Write the families instead, as a family file
+    #[arg(long, conflicts_with = "changelog")]
+    families: bool,
+    /// Write the changelog instead, as InferenceX's perf-changelog.yaml
+    #[arg(long)]
+    changelog: bool,
+    /// The address of the web app, for the changelog's links
+    #[arg(long, value_parser = parse_base_url, default_value = "http://127.0.0.1:8080")]
+    url: Url,
     #[command(flatten)]
     store: StoreArgs,
 }
 
-pub async fn run(Args { file, store }: Args) -> Result<()> {
+enum Export {
+    Runs(Store),
+    Yaml { text: String, what: &'static str },
+}
+
+pub async fn run(Args { file, families, changelog, url, store }: Args) -> Result<()> {
     let store = store.open().await?;
-    let runs = match &file {
-        Some(path) => {
-            to_file(&store, path).await.map_err(|error| anyhow!("cannot export to {}: {error}", path.display()))?
-        }
-        None => export_all(&store, &mut BufWriter::new(std::io::stdout())).await?,
+    let export = if families {
+        Export::Yaml { text: export_families(&store).await?, what: "the families" }
+    } else if changelog {
+        Export::Yaml { text: export_changelog(&store, url.as_str()).await?, what: "the changelog" }
+    } else {
+        Export::Runs(store)
     };
-    eprintln!("Exported {}.", count(runs, "run"));
+    let what = match &file {
+        Some(path) => {
+            export.to_file(path).await.map_err(|error| anyhow!("cannot export to {}: {error}", path.display()))?
+        }
+        None => export.write(std::io::stdout()).await?,
+    };
+    eprintln!("Exported {what}.");
     Ok(())
 }
 
-/// Under another name until it is whole, so that a failure leaves no half of an export.
-async fn to_file(store: &Store, path: &Path) -> Result<usize> {
-    let mut partial = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(Path::new("/")))?;
-    let runs = if path.extension().is_some_and(|extension| extension == "gz") {
-        let mut gzip = GzEncoder::new(&mut partial, Compression::default());
-        let runs = export_all(store, &mut BufWriter::new(&mut gzip)).await?;
-        gzip.finish().map(|_| runs)?
-    } else {
-        export_all(store, &mut BufWriter::new(&mut partial)).await?
-    };
-    partial.persist(path)?;
-    Ok(runs)
+impl Export {
+    /// Says what it wrote.
+    async fn write(&self, mut out: impl Write + Send) -> Result<String> {
+        match self {
+            Self::Runs(store) => Ok(count(export_all(store, &mut BufWriter::new(out)).await?, "run")),
+            Self::Yaml { text, what } => Ok(out.write_all(text.as_bytes()).map(|()| (*what).to_owned())?),
+        }
+    }
+
+    /// Under another name until it is whole, so that a failure leaves no half of an export.
+    async fn to_file(&self, path: &Path) -> Result<String> {
+        let mut partial =
+            tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(Path::new("/")))?;
+        let what = if path.extension().is_some_and(|extension| extension == "gz") {
+            let mut gzip = GzEncoder::new(&mut partial, Compression::default());
+            let what = self.write(&mut gzip).await?;
+            gzip.finish().map(|_| what)?
+        } else {
+            self.write(&mut partial).await?
+        };
+        partial.persist(path)?;
+        Ok(what)
+    }
 }

@@ -6,6 +6,7 @@ mod export;
 mod import;
 mod mirror;
 mod output;
+mod plan;
 mod reading;
 mod runner;
 mod serve;
@@ -41,12 +42,14 @@ enum Command {
     Bench(bench::Args),
     /// Read result files of any known format into a database or a server
     Import(import::Args),
-    /// Write every run as a file that `import` reads back
+    /// Write every run as a file that `import` reads back, or the families or the changelog as YAML
     Export(export::Args),
     /// Copy the published results of another Inferwatch or of InferenceX
     Mirror(mirror::Args),
     /// Judge one set of results against another
     Compare(compare::Args),
+    /// Check a family file, and list what it would measure
+    Plan(plan::Args),
     /// Manage admins
     User(user::Args),
     /// Manage the tokens of runners and uploaders
@@ -73,6 +76,7 @@ async fn main() -> ExitCode {
         Command::Export(args) => export::run(args).await.map(done),
         Command::Mirror(args) => mirror::run(args).await.map(done),
         Command::Compare(args) => compare::run(args).await,
+        Command::Plan(args) => plan::run(args).map(done),
         Command::User(args) => user::run(args).await.map(done),
         Command::Token(args) => token::run(args).await.map(done),
         Command::Guard(args) => runner::guard(args).await.map(done),

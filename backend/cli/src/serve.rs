@@ -1,18 +1,11 @@
-use std::{
-    collections::BTreeMap,
-    net::TcpListener,
-    path::{Path, PathBuf},
-};
+use std::{net::TcpListener, path::PathBuf};
 
 use anyhow::{Result, anyhow};
-use inferwatch_domain::{
-    api::Demo,
-    family::{Family, parse_families},
-};
+use inferwatch_domain::api::Demo;
 use inferwatch_http::{Url, parse_base_url};
 use inferwatch_server::{Clock, Location, RegistrySettings, Schedule, ServeOptions, Store, serve, users};
 
-use crate::store::StoreArgs;
+use crate::{plan::read_families, store::StoreArgs};
 
 #[derive(clap::Args)]
 #[command(
@@ -27,6 +20,9 @@ pub struct Args {
     /// A family file; only the entries that changed since it was last loaded are applied
     #[arg(long, value_name = "FILE", env = "INFERWATCH_FAMILIES")]
     families: Option<PathBuf>,
+    /// InferenceX's runners.yaml, which describes the nodes of the families in --families
+    #[arg(long, value_name = "FILE", env = "INFERWATCH_RUNNERS")]
+    runners: Option<PathBuf>,
     /// When to poll the registries: six cron fields, seconds first, in UTC
     #[arg(long, value_name = "EXPR", default_value = "0 */15 * * * *", env = "INFERWATCH_SCAN_CRON")]
     scan_cron: Schedule,
@@ -52,7 +48,8 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     // All that can be refused is checked before the store is touched.
-    let families = args.families.as_deref().filter(|_| !args.demo).map(read_families).transpose()?.unwrap_or_default();
+    let file = args.families.as_deref().filter(|_| !args.demo);
+    let families = file.map(|file| read_families(file, args.runners.as_deref())).transpose()?.unwrap_or_default();
     let logins = args.registry_auth.iter().filter(|login| !login.is_empty());
     let credentials = logins
         .map(|login| login.parse())
@@ -86,11 +83,6 @@ pub async fn run(args: Args) -> Result<()> {
     };
     eprintln!("Serving {}on http://{}", if args.demo { "the demo " } else { "" }, listener.local_addr()?);
     Ok(serve(store, listener, options).await?)
-}
-
-fn read_families(path: &Path) -> Result<BTreeMap<String, Family>> {
-    let text = std::fs::read_to_string(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
-    parse_families(&text).map_err(|error| anyhow!("{}: {error}", path.display()))
 }
 
 /// On the first start only. Returns the password if we had to make one up.

@@ -1,18 +1,18 @@
-//! Loading families into the store, which is where they live from then on.
+//! Loading families into the store, which is where they live from then on, and writing them out again.
 
 use std::collections::BTreeMap;
 
 use inferwatch_domain::{
     api::families::FamiliesLoaded,
     candidate::Event,
-    family::Family,
+    family::{ExportError, Family, families_yaml, perf_changelog_yaml},
     image::{ImageRef, ListedTag},
 };
 
 use crate::{
-    Result,
+    Error, Result,
     conductor::{self, baseline},
-    store::{RevisionSource, StoredFamily, Tx},
+    store::{RevisionSource, Store, StoredFamily, Tx},
 };
 
 /// Adds and changes families, and deletes none.
@@ -45,9 +45,23 @@ pub async fn load(tx: &Tx, entries: &BTreeMap<String, Family>, source: RevisionS
         if is_file {
             tx.set_file_spec(id, entry).await?;
         }
-        warn_of_what_will_not_run(key, entry);
     }
     Ok(loaded)
+}
+
+/// The families as they are now, approvals included, as a family file.
+pub async fn export_families(store: &Store) -> Result<String> {
+    let families = store.read().await?.families().await?.into_iter().map(|family| (family.key, family.spec));
+    families_yaml(&families.collect()).map_err(unwritable)
+}
+
+/// `site` is the web app's address, which the entries link to.
+pub async fn export_changelog(store: &Store, site: &str) -> Result<String> {
+    perf_changelog_yaml(&store.read().await?.changelog().await?, site).map_err(unwritable)
+}
+
+fn unwritable(error: ExportError) -> Error {
+    Error::System { doing: "exporting".to_owned(), source: error.into() }
 }
 
 async fn stop_what_is_outdated(tx: &Tx, family: &StoredFamily, edited: &Family) -> Result<()> {
@@ -74,10 +88,4 @@ async fn stop_what_is_outdated(tx: &Tx, family: &StoredFamily, edited: &Family) 
         reason: Some(format!("the family's image is now {}", edited.image)),
     };
     conductor::offer(tx, passed.iter().map(|candidate| (candidate.id, event.clone())).collect()).await
-}
-
-fn warn_of_what_will_not_run(key: &str, family: &Family) {
-    if family.evals.as_ref().is_some_and(|tasks| !tasks.is_empty()) {
-        tracing::warn!(family = key, "`evals` is stored, but this version runs no eval jobs");
-    }
 }

@@ -25,6 +25,7 @@ pub use auth::{tokens, users};
 pub use clock::Clock;
 pub use cron::{Cron, Schedule};
 pub use error::{Error, Result};
+pub use families::{export_changelog, export_families};
 pub use import::{ImportSettings, Publishing, dry_run, export_all, import};
 pub use mirror::{Mirrored, mirror};
 pub use serve::{ServeOptions, serve};

@@ -15,12 +15,29 @@ pub struct FamilyInfo {
     /// Counts from 1, and rises with each edit and approval.
     pub revision: u32,
     pub points: usize,
+    pub evals: usize,
     pub status: FamilyStatus,
     /// When its registry was last polled, and what went wrong if anything did.
     pub scanned_at: Option<DateTime<Utc>>,
     pub scan_error: Option<String>,
+    /// As of the last scan that could list its tags. `None` if it is not watched, or has been edited or moved since.
+    pub freshness: Option<Freshness>,
     #[schema(value_type = Object)]
     pub spec: Family,
+}
+
+/// How far a family's image is behind its registry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Freshness {
+    /// The newest image that fits the family; `None` if that is its own.
+    #[schema(value_type = Option<String>)]
+    pub newest_image: Option<ImageRef>,
+    /// Newer images that fit it. Tags that share a digest count once.
+    pub tags_behind: u32,
+    /// From its image to the newest, where both have a push time or a date in their tag.
+    pub days_behind: Option<u32>,
+    /// Whether its own image has left the registry, so that only runners that kept it can measure it again.
+    pub is_deleted: bool,
 }
 
 /// Where a family stands with its baseline.
@@ -64,6 +81,10 @@ pub struct ChangelogEntry {
     pub config_keys: Vec<String>,
     pub description: String,
     pub candidate: Option<CandidateId>,
+    /// The pull request that an imported entry came from.
+    pub pr_link: Option<String>,
+    /// Whether the run added points to a curve and replaced none.
+    pub append_only: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]

@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use serde::de::DeserializeOwned;
 use serde_saphyr::{SnippetMode, UserMessageFormatter};
 
-use super::{Family, locate::Path, validate};
+use super::{Family, Fleet, locate::Path, validate};
 
 /// What is wrong with a family file, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,8 +18,14 @@ pub struct FamilyFileError {
 
 /// Reads and checks every family of a file. One fault refuses them all.
 pub fn parse_families(yaml: &str) -> Result<BTreeMap<String, Family>, FamilyFileError> {
-    let families: BTreeMap<String, Family> = read_yaml(yaml)?;
-    for (key, family) in &families {
+    parse_families_on(yaml, None)
+}
+
+/// As [`parse_families`], where a family without a `node` of its own gets that of its pool in `fleet`.
+pub fn parse_families_on(yaml: &str, fleet: Option<&Fleet>) -> Result<BTreeMap<String, Family>, FamilyFileError> {
+    let mut families: BTreeMap<String, Family> = read_yaml(yaml)?;
+    for (key, family) in &mut families {
+        family.node = family.node.or_else(|| fleet?.node(&family.runner));
         validate::family(key, family).map_err(|(path, problem)| FamilyFileError {
             line: path.line_in(yaml),
             key: path.to_string(),
@@ -29,7 +36,7 @@ pub fn parse_families(yaml: &str) -> Result<BTreeMap<String, Family>, FamilyFile
 }
 
 /// Reads any YAML file so that an error names its line and key.
-pub(crate) fn read_yaml<T: serde::de::DeserializeOwned>(yaml: &str) -> Result<T, FamilyFileError> {
+pub(crate) fn read_yaml<T: DeserializeOwned>(yaml: &str) -> Result<T, FamilyFileError> {
     let mut track = serde_path_to_error::Track::new();
     // Strict, so that a flag's value `on` or `no` stays text.
     let options = serde_saphyr::options! { strict_booleans: true };

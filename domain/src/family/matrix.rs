@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Family, Recipe, scenario::KvOffloading};
+use super::{Entry, Family, PlannedEval, Recipe, Role, scenario::KvOffloading};
 use crate::{
+    hash::fingerprint,
     image::ImageRef,
-    job::JobSpec,
+    job::{JobSpec, Task},
     models::model_key,
     point::{Config, Metrics, Offload, Point, PointKey, Workers, Workload},
 };
@@ -22,6 +23,8 @@ pub struct PlannedPoint {
     pub offload: Offload,
     pub conc: u32,
     pub twin: u32,
+    /// Which search-space entry it is from, counting through the family's scenarios in the file's order.
+    pub entry: u32,
     /// Whether this is the lowest concurrency of its shape.
     pub smoke: bool,
 }
@@ -35,6 +38,8 @@ pub enum Unmeasurable {
     Multinode,
     #[error("its `agentic-coding` scenario has no trace to replay: add `bench: {{ trace: NAME }}`")]
     NoTrace,
+    #[error("with `serve`, `evals` can name only `gsm8k`")]
+    UnknownEval,
 }
 
 impl Family {
@@ -43,49 +48,67 @@ impl Family {
         self.expand().into_iter().map(|(point, _)| point).collect()
     }
 
-    /// One job for each point, on the given image.
+    /// What `sweep` asks for, on the given image: a job for each point, then one for each eval.
     pub fn jobs(&self, key: &str, image: &ImageRef) -> Result<Vec<JobSpec>, Unmeasurable> {
         let serve = self.serve.as_ref().ok_or(Unmeasurable::NoServe)?;
         if self.multinode {
             return Err(Unmeasurable::Multinode);
         }
-        let job = |(point, entry): (PlannedPoint, &Entry)| {
-            Ok(JobSpec {
-                family: key.to_owned(),
-                image: image.clone(),
-                model: self.model.clone(),
-                recipe: Recipe::new(serve, entry),
-                task: self.bench.task(point.workload, point.conc, false)?,
-                point,
-            })
+        let recipes = Vec::from_iter(self.scenarios.entries().map(|(_, entry)| Recipe::new(serve, entry)));
+        let job = |(point, task): (PlannedPoint, Task)| JobSpec {
+            family: key.to_owned(),
+            image: image.clone(),
+            model: self.model.clone(),
+            recipe: recipes[point.entry as usize].clone(),
+            task,
+            point,
         };
-        self.expand().into_iter().map(job).collect()
+        let benchmarks = self.points().into_iter().filter(|_| !self.sweep.evals_only).map(|point| {
+            let task = self.bench.task(point.workload, point.conc, self.sweep.agentx_fast)?;
+            Ok((point, task))
+        });
+        let evals = self.evals().into_iter().map(|PlannedEval { point, task }| {
+            let task = self.bench.eval(&task, point.conc).ok_or(Unmeasurable::UnknownEval)?;
+            Ok((point, task))
+        });
+        benchmarks.chain(evals).map(|planned| planned.map(job)).collect()
     }
 
-    fn expand(&self) -> Vec<(PlannedPoint, &Entry)> {
+    pub(super) fn expand(&self) -> Vec<(PlannedPoint, &Entry)> {
         let mut earlier: HashMap<PointKey, u32> = HashMap::new();
-        let mut points = Vec::new();
-        for (workload, entry) in self.scenarios.entries() {
-            let (config, parallelism) = self.shape(entry);
+        // Entries that differ only in their concurrencies are one shape. Each has the index of its lowest point.
+        let mut lowest: HashMap<(Workload, String), usize> = HashMap::new();
+        let mut points: Vec<(PlannedPoint, &Entry)> = Vec::new();
+        for (place, (scenario, entry)) in (0..).zip(self.scenarios.placed()) {
+            let (workload, first) = (scenario.workload, points.len());
+            let (config, parallelism) = self.deployment(entry);
             let offload = Offload::from(entry.kv_offloading == Some(KvOffloading::Dram));
-            for (index, conc) in entry.concurrencies().into_iter().enumerate() {
+            for conc in entry.concurrencies() {
                 let (config, parallelism) = (config.clone(), parallelism.clone());
-                let point = PlannedPoint { config, parallelism, workload, offload, conc, twin: 0, smoke: index == 0 };
+                let point =
+                    PlannedPoint { config, parallelism, workload, offload, conc, twin: 0, entry: place, smoke: false };
                 let twin = *earlier.entry(point.key()).and_modify(|twin| *twin += 1).or_default();
                 points.push((PlannedPoint { twin, ..point }, entry));
             }
+            if let Some((point, _)) = points.get(first) {
+                let shape = fingerprint(&(entry.shape(), scenario.dram_utilization));
+                let known = lowest.entry((workload, shape)).or_insert(first);
+                if point.conc < points[*known].0.conc {
+                    *known = first;
+                }
+            }
         }
+        lowest.into_values().for_each(|index| points[index].0.smoke = true);
         points
     }
 
-    fn shape(&self, entry: &Entry) -> (Config, Metrics) {
-        let (prefill, decode, workers) = match (&entry.prefill, &entry.decode) {
-            (Some(prefill), Some(decode)) if decode.num_worker > 0 => {
-                (prefill.workers(), decode.workers(), (prefill.num_worker, decode.num_worker))
-            }
-            (Some(only), _) => (only.workers(), only.workers(), (only.num_worker, 0)),
-            (None, _) => (entry.workers(), entry.workers(), (0, 0)),
-        };
+    fn deployment(&self, entry: &Entry) -> (Config, Metrics) {
+        let prefill_role = entry.prefill_role();
+        let decode_role = entry.decode.as_ref().filter(|decode| decode.count() > 0);
+        let workers = (prefill_role.map_or(0, Role::count), decode_role.map_or(0, Role::count));
+        let roles = [prefill_role, decode_role.or(prefill_role)];
+        let [prefill, decode] = roles.map(|role| role.map_or(entry.workers(), Role::workers));
+        let [num_prefill_gpu, num_decode_gpu] = roles.map(|role| role.map_or(entry.workers().gpus(), Role::gpus));
         let config = Config {
             hardware: self.hardware(),
             framework: self.framework.to_lowercase(),
@@ -102,15 +125,17 @@ impl Family {
             decode_ep: decode.ep,
             decode_dp_attention: decode.dp_attention,
             decode_num_workers: workers.1,
-            num_prefill_gpu: prefill.gpus(),
-            num_decode_gpu: decode.gpus(),
+            num_prefill_gpu,
+            num_decode_gpu,
         };
         let sizes = |(role, Workers { pp, dcp, pcp, .. }): (&'static str, Workers)| {
             let beyond_one =
                 [("pp", pp), ("dcp_size", dcp), ("pcp_size", pcp)].into_iter().filter(|(_, size)| *size > 1);
             beyond_one.map(move |(name, size)| (format!("{role}_{name}"), f64::from(size)))
         };
-        (config, [("prefill", prefill), ("decode", decode)].into_iter().flat_map(sizes).collect())
+        let dwdp = prefill_role.and_then(|role| role.dwdp_size).filter(|ranks| *ranks > 1);
+        let dwdp = dwdp.map(|ranks| ("prefill_dwdp_size".to_owned(), f64::from(ranks)));
+        (config, [("prefill", prefill), ("decode", decode)].into_iter().flat_map(sizes).chain(dwdp).collect())
     }
 }
 
@@ -120,7 +145,7 @@ impl PlannedPoint {
     }
 
     pub(crate) fn unmeasured(&self) -> Point {
-        let Self { config, parallelism, workload, offload, conc, twin, smoke: _ } = self.clone();
+        let Self { config, parallelism, workload, offload, conc, twin, entry: _, smoke: _ } = self.clone();
         Point {
             config,
             workload,

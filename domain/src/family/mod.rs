@@ -3,23 +3,35 @@
 //! The types mirror the family file, which is InferenceX's master format with our own keys added.
 
 mod bench;
+mod evals;
+mod export;
 mod file;
+mod fleet;
 mod locate;
 mod matrix;
+mod plan;
 mod recipe;
 mod repair;
+mod row;
 mod scenario;
+mod sweep;
 mod template;
 mod validate;
 mod watch;
 
 pub use bench::Bench;
+pub use evals::PlannedEval;
+pub use export::{ExportError, families_yaml, perf_changelog_yaml};
 pub(crate) use file::read_yaml;
-pub use file::{FamilyFileError, parse_families};
+pub use file::{FamilyFileError, parse_families, parse_families_on};
+pub use fleet::{Fleet, Node};
 pub use matrix::{PlannedPoint, Unmeasurable};
+pub use plan::{Plan, PlanRow};
 pub use recipe::{Arg, Launch, Mount, Recipe, Serve};
-pub use scenario::{AgenticScenario, Component, Entry, FixedScenario, Role, Scenarios};
+pub use row::{MatrixRow, RowLayout, RowScenario};
+pub use scenario::{AgenticScenario, Component, Entry, FixedScenario, KvOffloading, Role, Scenarios, Speculation};
 use serde::{Deserialize, Serialize};
+pub use sweep::{Sweep, SweepMode};
 pub use template::MissingSecret;
 pub use watch::{Mode, Watch};
 
@@ -37,6 +49,9 @@ pub struct Family {
     pub runner: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub hardware: Option<String>,
+    /// The pool's machines, from `runners.yaml` unless the family says.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub node: Option<Node>,
     #[serde(default)]
     pub multinode: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -46,7 +61,12 @@ pub struct Family {
     #[serde(default, skip_serializing_if = "is_default")]
     pub kv_p2p_transfer: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub srt_recipe_dir: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub watch: Watch,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sweep: Sweep,
+    /// The tasks. Without the key it is gsm8k, on the points that InferenceX would choose, if any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub evals: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -63,6 +83,11 @@ impl Family {
     pub fn hardware(&self) -> String {
         let from_pool = || self.runner.rsplit(':').next().and_then(|pool| pool.split('-').next()).unwrap_or_default();
         self.hardware.as_deref().unwrap_or_else(from_pool).to_lowercase()
+    }
+
+    /// A family that has none of them is InferenceX's as it stands, and is held to the rules that its launchers need.
+    fn has_own_keys(&self) -> bool {
+        self.serve.is_some() || !is_default(&self.watch)
     }
 
     /// What this family becomes when its entry in the file goes from `last_loaded` to `edited`.

@@ -10,9 +10,9 @@ use crate::point::{Workers, Workload};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields, expecting = "`fixed-seq-len` or `agentic-coding`")]
 pub struct Scenarios {
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "or_empty")]
     pub fixed_seq_len: Vec<FixedScenario>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "or_empty")]
     pub agentic_coding: Vec<AgenticScenario>,
 }
 
@@ -21,6 +21,9 @@ pub struct Scenarios {
 pub struct FixedScenario {
     pub isl: u32,
     pub osl: u32,
+    /// Whether a result without power readings is a failure.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub require_power: bool,
     pub search_space: Vec<Entry>,
 }
 
@@ -32,7 +35,15 @@ pub struct AgenticScenario {
     pub search_space: Vec<Entry>,
 }
 
-/// One shape and its concurrencies: `tp` on one node, or `prefill` and `decode` on several.
+/// What the entries of one search space share.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Scenario {
+    pub workload: Workload,
+    pub require_power: bool,
+    pub dram_utilization: Option<f64>,
+}
+
+/// One shape and its concurrencies: `tp` on one node, or on several either `worker`, or `prefill` and `decode`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(
     default,
@@ -58,6 +69,10 @@ pub struct Entry {
     #[serde(skip_serializing_if = "is_default")]
     pub decode: Option<Role>,
     #[serde(skip_serializing_if = "is_default")]
+    pub worker: Option<Role>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub num_nodes: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
     pub spec_decoding: Speculation,
     #[serde(skip_serializing_if = "is_default")]
     pub conc_list: Option<Vec<u32>>,
@@ -73,6 +88,14 @@ pub struct Entry {
     pub router: Option<Component>,
     #[serde(skip_serializing_if = "is_default")]
     pub kv_p2p_transfer: Option<String>,
+    /// An srt-slurm recipe under the family's `srt-recipe-dir`, as `file[:variant]`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub srt_recipe: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub eval_srt_recipe: Option<String>,
+    /// Whether the launcher records power.
+    #[serde(skip_serializing_if = "is_default")]
+    pub power: bool,
     /// Laid over the family's.
     #[serde(skip_serializing_if = "is_default")]
     pub args: BTreeMap<String, Arg>,
@@ -84,7 +107,9 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "`num-worker`, `tp`, `ep` and `dp-attn`")]
 pub struct Role {
-    pub num_worker: u32,
+    /// Only `worker` may leave it out, for 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub num_worker: Option<u32>,
     pub tp: u32,
     pub ep: u32,
     pub dp_attn: bool,
@@ -94,9 +119,12 @@ pub struct Role {
     pub dcp_size: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub pcp_size: Option<u32>,
+    /// GPUs that share one prefill worker's weights.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dwdp_size: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub hardware: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "or_empty")]
     pub additional_settings: Vec<String>,
 }
 
@@ -129,9 +157,26 @@ pub enum KvOffloading {
 impl Scenarios {
     /// Every entry with its workload, in the file's order.
     pub fn entries(&self) -> impl Iterator<Item = (Workload, &Entry)> {
-        let fixed = self.fixed_seq_len.iter().map(|s| (Workload::Fixed { isl: s.isl, osl: s.osl }, &s.search_space));
-        let agentic = self.agentic_coding.iter().map(|scenario| (Workload::Agentic, &scenario.search_space));
-        fixed.chain(agentic).flat_map(|(workload, entries)| entries.iter().map(move |entry| (workload, entry)))
+        self.placed().map(|(scenario, entry)| (scenario.workload, entry))
+    }
+
+    pub(super) fn placed(&self) -> impl Iterator<Item = (Scenario, &Entry)> {
+        let fixed = self.fixed_seq_len.iter().map(|scenario| (scenario.settings(), &scenario.search_space));
+        let agentic = self.agentic_coding.iter().map(|scenario| (scenario.settings(), &scenario.search_space));
+        fixed.chain(agentic).flat_map(|(scenario, entries)| entries.iter().map(move |entry| (scenario, entry)))
+    }
+}
+
+impl FixedScenario {
+    pub(super) fn settings(&self) -> Scenario {
+        let workload = Workload::Fixed { isl: self.isl, osl: self.osl };
+        Scenario { workload, require_power: self.require_power, dram_utilization: None }
+    }
+}
+
+impl AgenticScenario {
+    pub(super) fn settings(&self) -> Scenario {
+        Scenario { workload: Workload::Agentic, require_power: false, dram_utilization: self.dram_utilization }
     }
 }
 
@@ -151,6 +196,35 @@ impl Entry {
         all
     }
 
+    /// The side of a multi-node shape that reads prompts, which in aggregated serving is the only one.
+    pub(super) fn prefill_role(&self) -> Option<&Role> {
+        self.prefill.as_ref().or(self.worker.as_ref())
+    }
+
+    /// The entry without its concurrencies and with its defaults written in, so that equal shapes compare equal.
+    pub(super) fn shape(&self) -> Self {
+        let Workers { ep, pp, dcp, pcp, .. } = self.workers();
+        let [ep, pp, dcp_size, pcp_size] = [ep, pp, dcp, pcp].map(Some);
+        let [prefill, decode, worker] =
+            [&self.prefill, &self.decode, &self.worker].map(|role| role.as_ref().map(Role::spelt_out));
+        let (conc_list, conc_start, conc_end) = (None, None, None);
+        let kv_offloading = self.kv_offloading.or(Some(KvOffloading::None));
+        Self {
+            ep,
+            pp,
+            dcp_size,
+            pcp_size,
+            prefill,
+            decode,
+            worker,
+            conc_list,
+            conc_start,
+            conc_end,
+            kv_offloading,
+            ..self.clone()
+        }
+    }
+
     /// A single-node entry's one engine.
     pub(super) fn workers(&self) -> Workers {
         let [tp, ep, pp, dcp, pcp] =
@@ -160,8 +234,39 @@ impl Entry {
 }
 
 impl Role {
+    pub fn count(&self) -> u32 {
+        self.num_worker.unwrap_or(1)
+    }
+
+    pub(super) fn gpus_per_worker(&self) -> u32 {
+        Workers { count: self.dwdp_size.unwrap_or(1), ..self.workers() }.gpus()
+    }
+
+    pub(super) fn gpus(&self) -> u32 {
+        self.gpus_per_worker().saturating_mul(self.count())
+    }
+
+    /// With its defaults written in.
+    pub(super) fn spelt_out(&self) -> Self {
+        let Workers { count, pp, dcp, pcp, .. } = self.workers();
+        let [num_worker, pp, dcp_size, pcp_size] = [count, pp, dcp, pcp].map(Some);
+        Self {
+            num_worker,
+            pp,
+            dcp_size,
+            pcp_size,
+            dwdp_size: self.dwdp_size.filter(|ranks| *ranks > 1),
+            ..self.clone()
+        }
+    }
+
     pub(super) fn workers(&self) -> Workers {
         let [pp, dcp, pcp] = [self.pp, self.dcp_size, self.pcp_size].map(|size| size.unwrap_or(1));
-        Workers { count: self.num_worker, tp: self.tp, ep: self.ep, pp, dcp, pcp, dp_attention: self.dp_attn }
+        Workers { count: self.count(), tp: self.tp, ep: self.ep, pp, dcp, pcp, dp_attention: self.dp_attn }
     }
+}
+
+/// InferenceX takes a key with nothing after it, as when all its items are commented out.
+fn or_empty<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }

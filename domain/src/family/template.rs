@@ -42,7 +42,7 @@ pub(super) struct Values<'a> {
 }
 
 /// Room for a chat template around the prompt, as InferenceX leaves.
-const CONTEXT_MARGIN: u32 = 256;
+pub(super) const CONTEXT_MARGIN: u32 = 256;
 
 impl Values<'_> {
     /// One pass, so braces inside a value stay text.

@@ -1,3 +1,5 @@
+mod master;
+
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;

@@ -1,18 +1,15 @@
 //! The rules of a family that its types cannot state.
 
+mod shape;
+
 use std::collections::BTreeMap;
 
-use super::{Arg, Bench, Entry, Family, Serve, locate::Path, scenario::KvOffloading, template};
-use crate::{
-    compare::Limits,
-    measurement::FixedLoad,
-    point::{Workers, Workload},
-};
+use super::{Arg, Bench, Family, Serve, Unmeasurable, fleet::CLUSTER, locate::Path, template};
+use crate::{compare::Limits, measurement::FixedLoad};
 
 type Checked = Result<(), (Path, String)>;
 
 const MAX_POINTS: usize = 10_000;
-const MAX_GPUS: u32 = 100_000;
 
 pub(super) fn family(key: &str, family: &Family) -> Checked {
     let at = Path::default().key(key);
@@ -30,9 +27,16 @@ pub(super) fn family(key: &str, family: &Family) -> Checked {
         require(is_text, &at.key(name), "must be one line of text, and not empty")?;
     }
     require(family.multinode || !family.disagg, &at.key("disagg"), "disaggregated serving needs `multinode: true`")?;
+    shape::routing(family.router.as_ref(), family.kv_p2p_transfer.as_deref(), family, &at)?;
+    family.srt_recipe_dir.iter().try_for_each(|folder| shape::relative_path(folder, &at.key("srt-recipe-dir")))?;
+    let has_one_fleet = family.scenarios.agentic_coding.is_empty() || family.runner.starts_with(CLUSTER);
+    require(has_one_fleet || family.has_own_keys(), &at.key("runner"), "must be `cluster:NAME` for `agentic-coding`")?;
+    evals(family, &at)?;
     limits(&family.limits, &at.key("limits"))?;
     bench(&family.bench, &at.key("bench"))?;
     scenarios(family, &at.key("scenarios"))?;
+    let has_work = !family.sweep.evals_only || !family.evals().is_empty();
+    require(has_work, &at.key("sweep").key("evals-only"), "leaves nothing to run: name a task in `evals`")?;
     family.serve.iter().try_for_each(|block| serve(block, family, &at.key("serve")))
 }
 
@@ -42,6 +46,19 @@ fn require(holds: bool, at: &Path, problem: impl Into<String>) -> Checked {
 
 fn within(value: u32, most: u32, at: &Path) -> Checked {
     require((1..=most).contains(&value), at, format!("must be from 1 to {most}, not {value}"))
+}
+
+fn evals(family: &Family, at: &Path) -> Checked {
+    let tasks = family.evals.as_deref().unwrap_or_default();
+    for (index, task) in tasks.iter().enumerate() {
+        let at = at.key("evals").index(index);
+        let is_name = !task.is_empty() && task.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+        require(is_name, &at, "must be the name of a task, such as `gsm8k`")?;
+        require(!tasks[..index].contains(task), &at, format!("`{task}` is listed twice"))?;
+        let can_run = family.serve.is_none() || family.bench.eval(task, 1).is_some();
+        require(can_run, &at, Unmeasurable::UnknownEval.to_string())?;
+    }
+    Ok(())
 }
 
 fn limits(limits: &Limits, at: &Path) -> Checked {
@@ -135,64 +152,23 @@ fn scenarios(family: &Family, at: &Path) -> Checked {
         let at = at.key("fixed-seq-len").index(index);
         within(scenario.isl, FixedLoad::MAX_LENGTH, &at.key("isl"))?;
         within(scenario.osl, FixedLoad::MAX_LENGTH, &at.key("osl"))?;
-        spaces.push((Workload::Fixed { isl: scenario.isl, osl: scenario.osl }, &scenario.search_space, at));
+        spaces.push((scenario.settings(), &scenario.search_space, at));
     }
     for (index, scenario) in all.agentic_coding.iter().enumerate() {
         let at = at.key("agentic-coding").index(index);
         let is_share = scenario.dram_utilization.is_none_or(|share| share > 0.0 && share <= 1.0);
         require(is_share, &at.key("dram-utilization"), "must be above 0 and at most 1")?;
-        spaces.push((Workload::Agentic, &scenario.search_space, at));
+        spaces.push((scenario.settings(), &scenario.search_space, at));
     }
     require(!spaces.is_empty(), at, "needs a `fixed-seq-len` or `agentic-coding` scenario")?;
-    for (workload, entries, at) in spaces {
+    for (scenario, entries, at) in spaces {
         let at = at.key("search-space");
-        require(!entries.is_empty(), &at, format!("needs at least one shape for {workload}"))?;
-        entries.iter().enumerate().try_for_each(|(index, one)| entry(one, family, &at.index(index)))?;
+        require(!entries.is_empty(), &at, format!("needs at least one shape for {}", scenario.workload))?;
+        entries
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, one)| shape::entry(one, scenario, family, &at.index(index)))?;
     }
     let points: usize = all.entries().map(|(_, entry)| entry.concurrencies().len()).sum();
     require(points <= MAX_POINTS, at, format!("expands to {points} points; a family can have {MAX_POINTS}"))
-}
-
-fn entry(entry: &Entry, family: &Family, at: &Path) -> Checked {
-    match (family.multinode, entry.tp, &entry.prefill, &entry.decode) {
-        (false, Some(_), None, None) => workers(entry.workers(), at)?,
-        (false, None, None, None) => require(false, at, "missing key `tp`")?,
-        (false, ..) => require(false, at, "`prefill` and `decode` need `multinode: true`")?,
-        (true, None, Some(prefill), Some(decode)) => {
-            within(prefill.num_worker, MAX_GPUS, &at.key("prefill").key("num-worker"))?;
-            workers(prefill.workers(), &at.key("prefill"))?;
-            workers(decode.workers(), &at.key("decode"))?;
-        }
-        (true, ..) => require(false, at, "a multi-node shape has `prefill` and `decode`, and no `tp` of its own")?,
-    }
-    concurrencies(entry, at)?;
-    let has_backend = entry.kv_offloading != Some(KvOffloading::Dram) || entry.kv_offload_backend.is_some();
-    require(has_backend, &at.key("kv-offloading"), "`dram` needs a `kv-offload-backend`")?;
-    overlay(&entry.args, &entry.env, at)
-}
-
-fn workers(workers: Workers, at: &Path) -> Checked {
-    let Workers { tp, ep, pp, dcp, pcp, .. } = workers;
-    for (name, size) in [("tp", tp), ("ep", ep), ("pp", pp), ("dcp-size", dcp), ("pcp-size", pcp)] {
-        within(size, MAX_GPUS, &at.key(name))?;
-    }
-    require(workers.gpus() <= MAX_GPUS, at, format!("needs more than {MAX_GPUS} GPUs"))?;
-    require(tp.is_multiple_of(dcp), &at.key("dcp-size"), format!("must divide `tp` ({tp})"))
-}
-
-fn concurrencies(entry: &Entry, at: &Path) -> Checked {
-    let most = FixedLoad::MAX_CONCURRENCY;
-    match (&entry.conc_list, entry.conc_start, entry.conc_end) {
-        (Some(list), None, None) => {
-            let at = at.key("conc-list");
-            require(!list.is_empty(), &at, "needs at least one concurrency")?;
-            list.iter().enumerate().try_for_each(|(index, conc)| within(*conc, most, &at.index(index)))
-        }
-        (None, Some(start), Some(end)) => {
-            within(start, most, &at.key("conc-start"))?;
-            within(end, most, &at.key("conc-end"))?;
-            require(start <= end, &at.key("conc-end"), format!("is below `conc-start` ({start})"))
-        }
-        _ => require(false, at, "needs either `conc-list`, or both `conc-start` and `conc-end`"),
-    }
 }

@@ -1,5 +1,5 @@
 use actix_web::{
-    get, post,
+    HttpRequest, HttpResponse, get, post,
     web::{Json, Path},
 };
 use inferwatch_domain::{
@@ -13,6 +13,8 @@ use super::{
     extract::{Admin, Body},
 };
 use crate::{Result, conductor::baseline, families, store::RevisionSource, views, watch::Scan};
+
+const YAML: &str = "application/yaml; charset=utf-8";
 
 /// Every family, and where it stands.
 #[utoipa::path(responses((status = 200, body = [FamilyInfo])), tag = "families")]
@@ -38,6 +40,22 @@ pub async fn baselines(ctx: Ctx) -> Result<Json<Vec<BaselineInfo>>> {
 #[get("/api/v1/changelog")]
 pub async fn changelog(ctx: Ctx) -> Result<Json<Vec<ChangelogEntry>>> {
     ctx.store.read().await?.changelog().await.map(Json)
+}
+
+/// Every family as a family file, with the images and repairs that were approved.
+#[utoipa::path(responses((status = 200, body = String, content_type = "application/yaml")), tag = "families")]
+#[get("/api/v1/families.yaml")]
+pub async fn export(ctx: Ctx) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().content_type(YAML).body(families::export_families(&ctx.store).await?))
+}
+
+/// The changelog in InferenceX's format, oldest first.
+#[utoipa::path(responses((status = 200, body = String, content_type = "application/yaml")), tag = "families")]
+#[get("/api/v1/perf-changelog.yaml")]
+pub async fn perf_changelog(ctx: Ctx, request: HttpRequest) -> Result<HttpResponse> {
+    let asked_at = request.connection_info().clone();
+    let site = format!("{}://{}", asked_at.scheme(), asked_at.host());
+    Ok(HttpResponse::Ok().content_type(YAML).body(families::export_changelog(&ctx.store, &site).await?))
 }
 
 /// Applies a family file as it stands.

@@ -74,7 +74,7 @@ routes! {
     reports: compare, candidate_report;
     candidates: list, one, open, decide, scan;
     events: events;
-    families: list, baselines, changelog, load, set_baseline;
+    families: list, export, baselines, changelog, perf_changelog, load, set_baseline;
     imports: upload;
     vocabulary: models, hardware, put_model, put_hardware;
     runners: list, lease, heartbeat, result, images;

@@ -86,16 +86,19 @@ impl Tx {
     pub async fn changelog(&self) -> Result<Vec<ChangelogEntry>> {
         let rows = changelog::Entity::find().order_by_desc(changelog::Column::Id).all(&self.db).await?;
         let runs = self.runs_by_id(rows.iter().map(|row| row.run_id).collect()).await?;
-        let entry = |changelog::Model { run_id, candidate_id, at, config_keys, description, .. }| {
-            let run_id = promised(runs.get(&run_id), "run")?.number;
-            Ok(ChangelogEntry {
-                at,
-                run_id,
-                config_keys: from_json(&config_keys)?,
-                description,
-                candidate: candidate_id.map(CandidateId),
-            })
-        };
+        let entry =
+            |changelog::Model { run_id, candidate_id, at, config_keys, description, pr_link, append_only, .. }| {
+                let run_id = promised(runs.get(&run_id), "run")?.number;
+                Ok(ChangelogEntry {
+                    at,
+                    run_id,
+                    config_keys: from_json(&config_keys)?,
+                    description,
+                    candidate: candidate_id.map(CandidateId),
+                    pr_link,
+                    append_only,
+                })
+            };
         rows.into_iter().map(entry).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use inferwatch_domain::{
+    api::families::Freshness,
     family::Family,
     ids::{FamilyId, RevisionId, RunId},
     image::ImageRef,
@@ -29,6 +30,7 @@ pub struct StoredFamily {
     pub baseline: Option<Baseline>,
     pub scanned_at: Option<DateTime<Utc>>,
     pub scan_error: Option<String>,
+    pub freshness: Option<Freshness>,
 }
 
 #[derive(Clone, Debug)]
@@ -92,7 +94,8 @@ impl Tx {
             created_at: Set(self.now),
         };
         row.insert(&self.db).await?;
-        Ok(())
+        // It was worked out for the last revision's image and `watch`.
+        self.set_freshness(id, None).await
     }
 
     /// The runs that became the family's baseline since `since`.
@@ -127,6 +130,12 @@ impl Tx {
         Ok(())
     }
 
+    pub async fn set_freshness(&self, id: FamilyId, freshness: Option<&Freshness>) -> Result<()> {
+        let freshness = Set(freshness.map(to_json).transpose()?);
+        families::ActiveModel { id: Set(id.0), freshness, ..Default::default() }.update(&self.db).await?;
+        Ok(())
+    }
+
     pub async fn set_baseline(&self, id: FamilyId, Baseline { run, image, published_at }: Baseline) -> Result<()> {
         let row = baselines::ActiveModel {
             id: NotSet,
@@ -145,7 +154,7 @@ impl Tx {
     }
 
     async fn whole_family(&self, row: families::Model) -> Result<StoredFamily> {
-        let families::Model { id, key, file_spec, scanned_at, scan_error } = row;
+        let families::Model { id, key, file_spec, scanned_at, scan_error, freshness } = row;
         let revision = promised(self.newest_revision(FamilyId(id)).await?, "revision")?;
         let of_family = baselines::Entity::find().filter(baselines::Column::FamilyId.eq(id));
         let baseline = |row: baselines::Model| -> Result<Baseline> {
@@ -161,6 +170,7 @@ impl Tx {
             baseline: of_family.order_by_desc(baselines::Column::Id).one(&self.db).await?.map(baseline).transpose()?,
             scanned_at,
             scan_error,
+            freshness: freshness.as_deref().map(from_json).transpose()?,
         })
     }
 }

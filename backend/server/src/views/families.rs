@@ -12,15 +12,17 @@ use crate::{
 
 pub async fn family_info(tx: &Tx, family: StoredFamily) -> Result<FamilyInfo> {
     let status = status(tx, &family).await?;
-    let StoredFamily { key, revision_number, spec, scanned_at, scan_error, .. } = family;
+    let StoredFamily { key, revision_number, spec, scanned_at, scan_error, freshness, .. } = family;
     Ok(FamilyInfo {
         key,
         image: spec.image.clone(),
         revision: revision_number,
         points: spec.points().len(),
+        evals: spec.evals().len(),
         status,
         scanned_at,
         scan_error,
+        freshness,
         spec,
     })
 }

@@ -7,6 +7,7 @@ entity!(families, "families", {
     file_spec: Option<String>,
     scanned_at: Option<DateTimeUtc>,
     scan_error: Option<String>,
+    freshness: Option<String>,
 });
 
 entity!(family_revisions, "family_revisions", {

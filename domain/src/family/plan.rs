@@ -1,0 +1,47 @@
+//! All that a sweep of some families would measure.
+
+use serde::Serialize;
+
+use super::{Family, MatrixRow, PlannedPoint};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Plan {
+    pub points: Vec<PlanRow>,
+    pub evals: Vec<PlanRow>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PlanRow {
+    pub family: String,
+    /// As reports name the point, such as `8k/1k c64 TP8 EP8`.
+    pub label: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    /// Whether a smoke run has it.
+    pub smoke: bool,
+    #[serde(flatten)]
+    pub row: MatrixRow,
+}
+
+impl Plan {
+    /// Obeys each family's `sweep`.
+    pub fn of<'a>(families: impl IntoIterator<Item = (&'a String, &'a Family)>) -> Self {
+        let mut plan = Self::default();
+        for (key, family) in families {
+            let row = |point: PlannedPoint, task| {
+                let (label, row) = (point.key().label(), family.row(&point)?);
+                Some(PlanRow { family: key.clone(), label, task, smoke: point.smoke, row })
+            };
+            if !family.sweep.evals_only {
+                plan.points.extend(family.points().into_iter().filter_map(|point| row(point, None)));
+            }
+            plan.evals.extend(family.evals().into_iter().filter_map(|eval| row(eval.point, Some(eval.task))));
+        }
+        plan
+    }
+
+    pub fn smoke(mut self) -> Self {
+        self.points.retain(|point| point.smoke);
+        self
+    }
+}

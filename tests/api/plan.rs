@@ -1,0 +1,84 @@
+use std::path::Path;
+
+use inferwatch_testkit::shared;
+use serde_json::{Value, json};
+
+use crate::support::{inferwatch, list, run, text};
+
+const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/vllm.yaml");
+
+fn plan(file: &Path, args: &[&str]) -> Value {
+    let (code, out, error) = run(inferwatch().arg("plan").arg(file).args(args).args(["--format", "json"]));
+    assert_eq!((code, error.as_str()), (0, ""));
+    serde_json::from_str(&out).unwrap()
+}
+
+/// InferenceX's rows, one for each concurrency, without the keys that only say which list they are in.
+fn theirs(rows: &Value) -> Vec<Value> {
+    let split = |row: &Value| {
+        let concs = row.get("eval-conc").unwrap_or(&row["conc"]);
+        let mut row = row.clone();
+        row.as_object_mut().unwrap().retain(|key, _| !["run-eval", "eval-only", "eval-conc"].contains(&key.as_str()));
+        row["image"] = json!(text(&row["image"]).replace('#', "/").replace("docker.io/", ""));
+        for role in ["prefill", "decode"] {
+            if let Some(role) = row.get_mut(role).and_then(Value::as_object_mut) {
+                role.retain(|_, value| *value != json!([]));
+            }
+        }
+        Vec::from_iter(concs.as_array().cloned().unwrap_or(vec![concs.clone()]).into_iter().map(|conc| {
+            row["conc"] = conc;
+            row.clone()
+        }))
+    };
+    list(rows).iter().flat_map(split).collect()
+}
+
+#[test]
+fn all_of_inferencexs_families_expand_as_its_own_generator_expands_them() {
+    let Some(folder) = shared("data/matrix") else { return };
+    let runners = folder.join("runners.yaml");
+    let plan = plan(&folder.join("nvidia-master.yaml"), &["--runners", runners.to_str().unwrap()]);
+    let expected: Value = serde_json::from_slice(&std::fs::read(folder.join("nvidia-expected.json")).unwrap()).unwrap();
+    assert_eq!([list(&plan["points"]).len(), list(&plan["evals"]).len()], [1514, 528]);
+    assert_eq!(expected.as_object().unwrap().len(), 152);
+    for (key, rows) in expected.as_object().unwrap() {
+        for (our_list, their_list) in [("points", "benchmarks"), ("evals", "evals")] {
+            let mut ours = Vec::from_iter(list(&plan[our_list]).iter().filter(|row| row["family"] == *key));
+            for row in theirs(&rows[their_list]) {
+                let is_same = |ours: &&Value| row.as_object().unwrap().iter().all(|(key, value)| ours[key] == *value);
+                let found =
+                    ours.iter().position(is_same).unwrap_or_else(|| panic!("{key} lacks {row}; has {}", json!(ours)));
+                ours.remove(found);
+            }
+            assert!(ours.is_empty(), "{key} has {our_list} of its own: {}", json!(ours));
+        }
+    }
+}
+
+#[test]
+fn a_smoke_plan_trims_the_points_and_leaves_the_evals() {
+    let Some(file) = shared("data/matrix/nvidia-master.yaml") else { return };
+    let [full, smoke] =
+        [&[][..], &["--smoke"]].map(|args| plan(&file, &[args, &["--family", "dsr1-*-b200-sglang"]].concat()));
+    let lowest = |plan: &Value| list(&plan["points"]).iter().map(|point| point["conc"].as_u64()).min();
+    assert!(list(&smoke["points"]).len() < list(&full["points"]).len() && lowest(&smoke) == lowest(&full));
+    assert!(smoke["evals"] == full["evals"] && !list(&full["evals"]).is_empty());
+    assert!(list(&full["points"]).iter().all(|point| text(&point["family"]).ends_with("-b200-sglang")));
+}
+
+#[test]
+fn a_plan_is_a_table_for_people_and_bad_input_is_named() {
+    let (code, out, _) = run(inferwatch().args(["plan", EXAMPLE]));
+    assert!(
+        code == 0 && out.starts_with("Point ") && out.contains("throughput") && out.contains("1 family: "),
+        "{out}"
+    );
+    for (args, fault) in [
+        (["--family", "nope"], "no family `nope`"),
+        (["--runners", EXAMPLE], "missing field `labels`"),
+        (["--runners", "/no/such.yaml"], "cannot read /no/such.yaml"),
+    ] {
+        let (code, out, error) = run(inferwatch().args(["plan", EXAMPLE]).args(args));
+        assert!(code == 2 && out.is_empty() && error.contains(fault), "{error}");
+    }
+}

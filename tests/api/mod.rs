@@ -7,4 +7,5 @@ mod imports;
 mod mirror;
 mod oracle;
 mod plan;
+mod tags;
 mod wire;

@@ -8,9 +8,11 @@ mod mirror;
 mod output;
 mod plan;
 mod reading;
+mod registry;
 mod runner;
 mod serve;
 mod store;
+mod tags;
 mod token;
 mod user;
 
@@ -50,6 +52,8 @@ enum Command {
     Compare(compare::Args),
     /// Check a family file, and list what it would measure
     Plan(plan::Args),
+    /// Say which image would be tried next, and why the others would not
+    Tags(tags::Args),
     /// Manage admins
     User(user::Args),
     /// Manage the tokens of runners and uploaders
@@ -77,6 +81,7 @@ async fn main() -> ExitCode {
         Command::Mirror(args) => mirror::run(args).await.map(done),
         Command::Compare(args) => compare::run(args).await,
         Command::Plan(args) => plan::run(args).map(done),
+        Command::Tags(args) => tags::run(args).await.map(done),
         Command::User(args) => user::run(args).await.map(done),
         Command::Token(args) => token::run(args).await.map(done),
         Command::Guard(args) => runner::guard(args).await.map(done),

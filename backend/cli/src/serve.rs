@@ -2,10 +2,9 @@ use std::{net::TcpListener, path::PathBuf};
 
 use anyhow::{Result, anyhow};
 use inferwatch_domain::api::Demo;
-use inferwatch_http::{Url, parse_base_url};
 use inferwatch_server::{Clock, Location, RegistrySettings, Schedule, ServeOptions, Store, serve, users};
 
-use crate::{plan::read_families, store::StoreArgs};
+use crate::{plan::read_families, registry::RegistryArgs, store::StoreArgs};
 
 #[derive(clap::Args)]
 #[command(
@@ -26,21 +25,8 @@ pub struct Args {
     /// When to poll the registries: six cron fields, seconds first, in UTC
     #[arg(long, value_name = "EXPR", default_value = "0 */15 * * * *", env = "INFERWATCH_SCAN_CRON")]
     scan_cron: Schedule,
-    /// Stands in for Docker Hub's API
-    #[arg(long, value_name = "URL", value_parser = parse_base_url, default_value = "https://hub.docker.com", env = "INFERWATCH_DOCKER_HUB_URL")]
-    docker_hub_url: Url,
-    /// Stands in for Docker Hub's registry
-    #[arg(long, value_name = "URL", value_parser = parse_base_url, default_value = "https://registry-1.docker.io", env = "INFERWATCH_DOCKER_REGISTRY_URL")]
-    docker_registry_url: Url,
-    /// A sign-in for a registry, where Docker Hub is docker.io; repeat it, or put spaces between several
-    #[arg(
-        long,
-        value_name = "HOST=USER:PASSWORD",
-        value_delimiter = ' ',
-        env = "INFERWATCH_REGISTRY_AUTH",
-        hide_env_values = true
-    )]
-    registry_auth: Vec<String>,
+    #[command(flatten)]
+    registries: RegistryArgs,
     /// Show example figures from a throwaway database, and call no outside host
     #[arg(long, env = "INFERWATCH_DEMO", value_parser = clap::builder::BoolishValueParser::new())]
     demo: bool,
@@ -50,11 +36,7 @@ pub async fn run(args: Args) -> Result<()> {
     // All that can be refused is checked before the store is touched.
     let file = args.families.as_deref().filter(|_| !args.demo);
     let families = file.map(|file| read_families(file, args.runners.as_deref())).transpose()?.unwrap_or_default();
-    let logins = args.registry_auth.iter().filter(|login| !login.is_empty());
-    let credentials = logins
-        .map(|login| login.parse())
-        .collect::<Result<_, _>>()
-        .map_err(|error| anyhow!("--registry-auth: {error}"))?;
+    let registries = RegistrySettings { offline: args.demo, ..args.registries.settings()? };
     let listener =
         TcpListener::bind(&args.listen).map_err(|error| anyhow!("cannot listen on {}: {error}", args.listen))?;
 
@@ -73,12 +55,7 @@ pub async fn run(args: Args) -> Result<()> {
     let options = ServeOptions {
         families,
         scan_cron: args.scan_cron,
-        registries: RegistrySettings {
-            hub_url: args.docker_hub_url,
-            hub_registry_url: args.docker_registry_url,
-            credentials,
-            offline: args.demo,
-        },
+        registries,
         demo: args.demo.then_some(Demo { password: generated_password }),
     };
     eprintln!("Serving {}on http://{}", if args.demo { "the demo " } else { "" }, listener.local_addr()?);

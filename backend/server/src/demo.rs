@@ -79,7 +79,12 @@ async fn insert(tx: &Tx, family: &StoredFamily, source: &UnofficialRuns, name: &
 
 /// The verdict is not part of the figures: the conductor reaches it as it would for any candidate.
 async fn open(tx: &Tx, family: &StoredFamily, image: ImageRef, run: RunNumber) -> Result<()> {
-    let id = conductor::opening::open(tx, family, None, &NewCandidateRow { image, pushed_at: None, opened_by: None })
-        .await?;
+    let id = conductor::opening::open(
+        tx,
+        family,
+        None,
+        &NewCandidateRow { image, architectures: Vec::new(), pushed_at: None, opened_by: None },
+    )
+    .await?;
     conductor::apply(tx, id, Event::ResultsSupplied { run }).await
 }

@@ -71,7 +71,7 @@ async fn stop_what_is_outdated(tx: &Tx, family: &StoredFamily, edited: &Family) 
     }
     // A candidate that was proposed for the old image must not take the family back from the new one.
     let is_ahead = |image: &ImageRef| {
-        let listed = [ListedTag { name: image.short().to_owned(), pushed_at: None, digest: None }];
+        let listed = [ListedTag::named(image.short())];
         image.repository() == edited.image.repository()
             && edited.watch.rule().next(edited.image.short(), &listed).is_some()
     };

@@ -31,4 +31,4 @@ pub use mirror::{Mirrored, mirror};
 pub use serve::{ServeOptions, serve};
 pub use store::{Location, Store};
 pub use views::{compare_sides, run_side};
-pub use watch::{Credential, RegistrySettings};
+pub use watch::{Credential, Registries, RegistrySettings};

@@ -148,10 +148,14 @@ impl World {
         let family = self.family(key).await;
         let in_use = family.baseline.as_ref().map_or(pinned("v1"), |baseline| baseline.image.clone());
         let tx = self.store.write().await.unwrap();
-        let id =
-            opening::propose(&tx, &family, Some(&in_use), NewCandidateRow { image, pushed_at: None, opened_by: None })
-                .await
-                .unwrap();
+        let id = opening::propose(
+            &tx,
+            &family,
+            Some(&in_use),
+            NewCandidateRow { image, architectures: Vec::new(), pushed_at: None, opened_by: None },
+        )
+        .await
+        .unwrap();
         tx.commit().await.unwrap();
         id
     }

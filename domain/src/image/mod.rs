@@ -1,12 +1,21 @@
 //! Container images: how they are named, and which one comes next.
 
 mod digest;
+mod fit;
+mod known;
+mod listing;
 mod next;
+mod pattern;
 mod reference;
 mod tag;
+mod variant;
+mod version;
 
 pub use digest::Digest;
-pub use next::{Channel, ListedTag, TagPattern, TagRule};
+pub use fit::PassedOver;
+pub use listing::{HubPage, ListedTag, Platform};
+pub use next::{Channel, Survey, TagRule};
+pub use pattern::TagPattern;
 pub use reference::{ImageRef, Repository};
 pub use tag::{BuildKind, TagFacts, is_moving_tag};
 
@@ -22,6 +31,8 @@ pub enum ImageError {
     Tag(String),
     #[error("`{pattern}` is not a regular expression: {cause}")]
     Pattern { pattern: String, cause: String },
+    #[error("not a list of tags: {0}")]
+    Listing(String),
 }
 
 /// Serialises a type as its `Display` text, and reads it back through `FromStr`.

@@ -1,15 +1,16 @@
 //! Choosing the tag to try next.
 
-use std::{cmp::Ordering, fmt, str::FromStr};
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::HashMap,
+};
 
-use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Digest, ImageError,
-    reference::checked_tag,
-    serde_as_text,
-    tag::{Build, TagShape, variant_of},
+    BuildKind, ImageRef, ListedTag, PassedOver, TagPattern,
+    fit::{Wanted, variants_of},
+    known::{Known, Listing, in_order},
 };
 
 /// Which of a repository's tags a family follows.
@@ -22,8 +23,9 @@ pub struct TagRule<'a> {
     pub pattern: Option<&'a TagPattern>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Channel {
     Release,
     Nightly,
@@ -31,137 +33,128 @@ pub enum Channel {
     Off,
 }
 
-/// A tag as a registry lists it. Only Docker Hub gives the time and digest, and not always.
+/// What a rule makes of each listed tag.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ListedTag {
-    pub name: String,
-    pub pushed_at: Option<DateTime<Utc>>,
-    pub digest: Option<Digest>,
+pub struct Survey<'t> {
+    /// The images that fit and are newer, oldest first, each under one name.
+    pub newer: Vec<&'t ListedTag>,
+    /// Every tag but the next, in the listing's order.
+    pub passed_over: Vec<(&'t ListedTag, PassedOver)>,
+    /// From the current image to the next, where both have a push time or a date in their tag.
+    pub days_behind: Option<u32>,
 }
 
-/// A regular expression that a whole tag must match.
-#[derive(Clone, Debug)]
-pub struct TagPattern {
-    text: String,
-    whole: regex_lite::Regex,
+impl<'t> Survey<'t> {
+    pub fn next(&self) -> Option<&'t ListedTag> {
+        self.newer.last().copied()
+    }
 }
 
 impl TagRule<'_> {
     /// The newest listed tag that fits the rule and is newer than `current`.
     pub fn next<'t>(&self, current: &str, listed: &'t [ListedTag]) -> Option<&'t ListedTag> {
-        let shape = TagShape::of(current);
-        let current = find_or_unlisted(current, listed);
-        let variants = self.variants(&current, &shape, listed);
-        listed
-            .iter()
-            .filter(|tag| checked_tag(&tag.name).is_ok() && self.admits(&tag.name, &shape, &variants))
-            .filter(|tag| self.is_newer(tag, &current))
-            .reduce(|newest, tag| if self.order(tag, newest) == Some(Ordering::Greater) { tag } else { newest })
+        let listing = Listing::new(listed);
+        let wanted = Wanted::new(*self, listing.find(Some(current), None), &listing);
+        newer(&wanted, &listing).0.last().map(|(tag, _)| *tag)
+    }
+
+    /// With nothing newer by name, a pinned moving tag that now points elsewhere is its own successor.
+    pub fn survey<'t>(&self, current: &ImageRef, listed: &'t [ListedTag]) -> Survey<'t> {
+        let listing = Listing::new(listed);
+        let wanted = Wanted::new(*self, listing.find(current.tag(), current.digest()), &listing);
+        let (mut newer, mut reasons) = newer(&wanted, &listing);
+        if newer.is_empty() && self.channel != Some(Channel::Off) {
+            let has_moved = |tag: &Known| tag.digest.zip(current.digest()).is_some_and(|(now, then)| now != then);
+            let own = listing.tags.iter().find(|(_, tag)| Some(tag.name) == current.tag() && tag.build.is_none());
+            newer.extend(own.filter(|(_, tag)| has_moved(tag)).map(|(listed, tag)| (*listed, tag)));
+        }
+        let mut days_behind = None;
+        if let Some(((_, next), others)) = newer.split_last() {
+            reasons.remove(next.name);
+            reasons.extend(others.iter().map(|(_, tag)| (tag.name, PassedOver::NotNewest(next.name.to_owned()))));
+            let days = next
+                .time()
+                .zip(wanted.current.time())
+                .map(|(new, old)| (new.date_naive() - old.date_naive()).num_days());
+            days_behind = days.map(|days| u32::try_from(days).unwrap_or(0));
+        }
+        Survey {
+            newer: newer.iter().map(|(tag, _)| *tag).collect(),
+            passed_over: listing
+                .tags
+                .iter()
+                .filter_map(|(listed, tag)| Some((*listed, reasons.remove(tag.name)?)))
+                .collect(),
+            days_behind,
+        }
+    }
+
+    /// The images strictly between two, oldest first.
+    ///
+    /// The ends choose the variant and channel, since an admin may have asked for an image that the rule would not.
+    pub fn between<'t>(&self, old: &ImageRef, new: &ImageRef, listed: &'t [ListedTag]) -> Vec<&'t ListedTag> {
+        let listing = Listing::new(listed);
+        let [old, new] = [old, new].map(|image| listing.find(image.tag(), image.digest()));
+        let channel = match [&old, &new].map(|end| end.kind().map(BuildKind::from)) {
+            _ if self.channel == Some(Channel::Any) => Channel::Any,
+            [Some(from), Some(to)] if from != to => Channel::Any,
+            [from, to] => to.or(from).map_or(Channel::Any, Channel::from),
+        };
+        let pattern = self.pattern.filter(|pattern| pattern.matches(new.name));
+        let mut wanted = Wanted::new(TagRule { channel: Some(channel), variant: None, pattern }, old, &listing);
+        wanted.variants = variants_of(&new, &listing);
+        let is_before_new = |tag: &Known| {
+            tag.order(&new, pattern) == Some(Ordering::Less) && (tag.digest.is_none() || tag.digest != new.digest)
+        };
+        newer(&wanted, &listing).0.into_iter().filter(|(_, tag)| is_before_new(tag)).map(|(tag, _)| tag).collect()
     }
 
     /// Whether `tag` is known to be older than `other`.
     pub fn is_older(&self, tag: &str, other: &str, listed: &[ListedTag]) -> bool {
-        self.order(&find_or_unlisted(tag, listed), &find_or_unlisted(other, listed)) == Some(Ordering::Less)
+        let listing = Listing::new(listed);
+        listing.find(Some(tag), None).order(&listing.find(Some(other), None), self.pattern) == Some(Ordering::Less)
     }
+}
 
-    fn variants(&self, current: &ListedTag, shape: &TagShape, listed: &[ListedTag]) -> Vec<Vec<String>> {
-        match self.variant {
-            Some(variant) => vec![variant_of(variant.split('-'))],
-            None => {
-                let aliases = listed.iter().filter(|tag| tag.digest.is_some() && tag.digest == current.digest);
-                aliases.map(|alias| TagShape::of(&alias.name).variant).chain([shape.variant.clone()]).collect()
-            }
+type Newer<'t, 'k> = (Vec<(&'t ListedTag, &'k Known<'k>)>, HashMap<&'k str, PassedOver>);
+
+/// The tags that pass, oldest first, and by name why each of the others does not.
+fn newer<'t: 'k, 'k>(wanted: &Wanted, listing: &'k Listing<'t>) -> Newer<'t, 'k> {
+    let (mut fitting, mut reasons) = (Vec::new(), HashMap::new());
+    for (listed, tag) in &listing.tags {
+        match wanted.check(tag) {
+            Ok(()) => fitting.push((*listed, tag)),
+            Err(reason) => drop(reasons.insert(tag.name, reason)),
         }
     }
+    // Of an image's names, the one spelt most like the current tag is kept.
+    let dots = |tag: &Known| tag.name.matches('.').count();
+    fitting.sort_by_key(|(_, tag)| {
+        let (is_own_variant, is_own_kind) =
+            (Some(&tag.shape.variant) == wanted.variants.first(), tag.kind() == wanted.current.kind());
+        (Reverse((is_own_variant, is_own_kind, &tag.build)), dots(tag).abs_diff(dots(&wanted.current)), tag.name)
+    });
+    let (mut by_digest, mut by_build) = (HashMap::new(), HashMap::new());
+    fitting.retain(|(_, tag)| {
+        let build = tag.build.as_ref().filter(|_| wanted.pattern.is_none());
+        let kept = tag.digest.and_then(|digest| by_digest.get(digest)).or(build.and_then(|build| by_build.get(build)));
+        let kept: &str = kept.copied().unwrap_or(tag.name);
+        by_digest.extend(tag.digest.map(|digest| (digest, kept)));
+        by_build.extend(build.map(|build| (build, kept)));
+        reasons.extend((kept != tag.name).then(|| (tag.name, PassedOver::Alias(kept.to_owned()))));
+        kept == tag.name
+    });
+    (in_order(fitting), reasons)
+}
 
-    fn admits(&self, tag: &str, current: &TagShape, variants: &[Vec<String>]) -> bool {
-        let channel = match (self.channel, &current.build) {
-            (Some(channel), _) => channel,
-            (None, Some(Build::Release(_))) => Channel::Release,
-            (None, Some(_)) => Channel::Nightly,
-            // A moving tag is followed by its digest, and a one-off tag has no channel.
-            (None, None) if self.pattern.is_none() && self.variant.is_none() => Channel::Off,
-            (None, None) => Channel::Any,
-        };
-        if let Some(pattern) = self.pattern {
-            return channel != Channel::Off && pattern.whole.is_match(tag);
-        }
-        let shape = TagShape::of(tag);
-        let takes_candidates = matches!(&current.build, Some(Build::Release(version)) if !version.is_final());
-        variants.contains(&shape.variant)
-            && match (channel, shape.build) {
-                (Channel::Off, _) | (_, None) => false,
-                (Channel::Any, _) | (_, Some(Build::Numbered(_))) => true,
-                (Channel::Release, Some(Build::Release(version))) => version.is_final() || takes_candidates,
-                (Channel::Nightly, Some(Build::Dated(_) | Build::Commit)) => true,
-                (Channel::Release | Channel::Nightly, _) => false,
-            }
-    }
-
-    fn is_newer(&self, tag: &ListedTag, current: &ListedTag) -> bool {
-        match self.order(tag, current) {
-            Some(order) => order == Ordering::Greater,
-            // Registries delete old nightlies, so one that is still listed is newer than one that is gone.
-            None => tag.name != current.name && (tag.pushed_at.is_some() || self.changes_kind(tag, current)),
+impl From<BuildKind> for Channel {
+    fn from(kind: BuildKind) -> Self {
+        match kind {
+            BuildKind::Release => Self::Release,
+            BuildKind::Nightly => Self::Nightly,
         }
     }
-
-    /// Whether the family has asked to leave its kind of tag for another that can be ordered by name.
-    fn changes_kind(&self, tag: &ListedTag, current: &ListedTag) -> bool {
-        let from = TagShape::of(&current.name).build;
-        let is_asked = from.is_none() || matches!(self.channel, Some(Channel::Release | Channel::Nightly));
-        is_asked && !matches!(TagShape::of(&tag.name).build, None | Some(Build::Commit))
-    }
-
-    fn order(&self, a: &ListedTag, b: &ListedTag) -> Option<Ordering> {
-        let by_time = || Some(a.pushed_at?.cmp(&b.pushed_at?));
-        let by_name = match (TagShape::of(&a.name).build, TagShape::of(&b.name).build) {
-            (Some(Build::Release(a)), Some(Build::Release(b))) => return Some(a.cmp(&b)),
-            (Some(Build::Numbered(a)), Some(Build::Numbered(b))) => return Some(a.cmp(&b)),
-            (Some(Build::Dated(a)), Some(Build::Dated(b))) => Some(a.cmp(&b)),
-            _ => None,
-        };
-        by_name.filter(|order| order.is_ne()).or_else(by_time).or(by_name).or_else(|| {
-            let both_match = self.pattern.is_some_and(|own| own.whole.is_match(&a.name) && own.whole.is_match(&b.name));
-            let has_commit = [a, b].iter().any(|tag| TagShape::of(&tag.name).build == Some(Build::Commit));
-            (both_match && !has_commit).then(|| numbers_in(&a.name).cmp(&numbers_in(&b.name)))
-        })
-    }
 }
-
-fn find_or_unlisted(name: &str, listed: &[ListedTag]) -> ListedTag {
-    let unlisted = || ListedTag { name: name.to_owned(), pushed_at: None, digest: None };
-    listed.iter().find(|tag| tag.name == name).cloned().unwrap_or_else(unlisted)
-}
-
-fn numbers_in(tag: &str) -> Vec<u128> {
-    tag.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
-}
-
-impl FromStr for TagPattern {
-    type Err = ImageError;
-
-    fn from_str(text: &str) -> Result<Self, ImageError> {
-        regex_lite::Regex::new(text)
-            .and_then(|_| regex_lite::Regex::new(&format!("^(?:{text})$")))
-            .map(|whole| Self { text: text.to_owned(), whole })
-            .map_err(|cause| ImageError::Pattern { pattern: text.to_owned(), cause: cause.to_string() })
-    }
-}
-
-impl fmt::Display for TagPattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-impl PartialEq for TagPattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
-    }
-}
-
-serde_as_text!(TagPattern);
 
 #[cfg(test)]
 #[path = "next_tests.rs"]

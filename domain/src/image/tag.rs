@@ -1,42 +1,44 @@
 //! What a tag says about its image: which build it is, and for which platform.
 
+use std::sync::LazyLock;
+
+use chrono::{DateTime, NaiveDate, Utc};
+use regex_lite::Regex;
+
+use super::{
+    variant::Variant,
+    version::{Version, whole_number},
+};
+
 /// A tag split at its hyphens. Words that name no build are its variant, such as `cu130` or `rocm720-mi35x`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct TagShape {
     /// `None` for a moving or one-off tag.
     pub build: Option<Build>,
-    pub variant: Vec<String>,
+    pub variant: Variant,
+    /// Whether it starts with a word such as `dev` or `latest`.
+    pub is_of_a_channel: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Build {
-    Release(Version),
-    /// A nightly with its date, as `YYYYMMDDhhmm`.
-    Dated(u64),
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Build {
+    pub kind: Kind,
+    /// The date as `YYYYMMDDhhmm`, or the build's number; else 0.
+    pub number: u64,
+    pub version: Option<Version>,
+    /// The `0227-2` that follows a version: a day of no known year, and a count of rebuilds.
+    pub stamp: Vec<u64>,
+    pub commit: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Kind {
+    Release,
+    /// llama.cpp's `b6191`.
+    Numbered,
     /// A nightly named by its commit alone, so only its push time orders it.
     Commit,
-    /// llama.cpp's `b6191`.
-    Numbered(u64),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Version {
-    numbers: Vec<u64>,
-    stage: Stage,
-    post: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
-    Candidate(u64),
-    Final,
-}
-
-const CHANNEL_WORDS: [&str; 4] = ["nightly", "dev", "latest", "main"];
-
-/// Whether the publisher points this tag at each new build, as with `latest-cu130` or `nightly`.
-pub fn is_moving_tag(tag: &str) -> bool {
-    TagShape::of(tag).build.is_none()
+    Dated,
 }
 
 /// What a tag alone tells a reader about its image.
@@ -49,122 +51,134 @@ pub struct TagFacts {
     pub revision: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum BuildKind {
     Release,
     Nightly,
 }
 
+const CHANNEL_WORDS: [&str; 6] = ["nightly", "dev", "latest", "main", "master", "sha"];
+/// Stands for a stamp in a variant, so that a line of stamped builds is not mixed with plain releases.
+const STAMPED: &str = "MMDD";
+
+/// Whether the publisher may point this tag at a new build, as with `latest-cu130`, `nightly` or `kimi-k3`.
+pub fn is_moving_tag(tag: &str) -> bool {
+    TagShape::of(tag).build.is_none()
+}
+
 impl TagFacts {
     pub fn of(tag: &str) -> Self {
-        let TagShape { build, variant } = TagShape::of(tag);
-        let mut words = tag.split(['-', '_']);
-        let revision = match &build {
+        let TagShape { build, variant, .. } = TagShape::of(tag);
+        let revision = |build: Build| match build.kind {
             // Upstream tags start with `v` and have three numbers; vendors' own versions, such as `25.10`, do not.
-            Some(Build::Release(version)) => words.find(|word| {
-                word.starts_with('v')
-                    && word.matches('.').count() >= 2
-                    && Version::parse(word).as_ref() == Some(version)
-            }),
-            Some(Build::Numbered(number)) => words.find(|word| *word == format!("b{number}")),
-            Some(Build::Dated(_) | Build::Commit) => {
-                words.rfind(|word| is_commit(word) && day_of(word).is_none()).map(|word| word.trim_start_matches('g'))
-            }
-            None => None,
+            Kind::Release => tag
+                .split(['-', '_'])
+                .find(|word| {
+                    word.starts_with('v') && word.matches('.').count() >= 2 && Version::parse(word) == build.version
+                })
+                .map(str::to_owned),
+            Kind::Numbered => Some(format!("b{}", build.number)),
+            Kind::Dated | Kind::Commit => build.commit,
         };
-        let kind = build.map(|build| match build {
-            Build::Release(_) | Build::Numbered(_) => BuildKind::Release,
-            Build::Dated(_) | Build::Commit => BuildKind::Nightly,
-        });
-        Self { kind, variant, revision: revision.map(str::to_owned) }
+        let kind = build.as_ref().map(|build| build.kind.into());
+        Self { kind, variant: variant.all_words(), revision: build.and_then(revision) }
+    }
+}
+
+impl From<Kind> for BuildKind {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Release | Kind::Numbered => Self::Release,
+            Kind::Dated | Kind::Commit => Self::Nightly,
+        }
     }
 }
 
 impl TagShape {
     pub fn of(tag: &str) -> Self {
-        let (mut version, mut date, mut number, mut commit) = (None::<Version>, None, None, false);
+        let tag = with_plain_date(tag);
+        let words = Vec::from_iter(tag.split('-'));
+        let is_of_a_channel = words.first().is_some_and(|word| CHANNEL_WORDS.contains(word));
+        let date = words.iter().find_map(|word| Some((*word, minute_of(word)?)));
+        let may_have_commit = is_of_a_channel || date.is_some() || words.contains(&"nightly");
+        let (mut version, mut number, mut commit, mut stamp) = (None::<Version>, None, None, Vec::new());
         let mut variant = Vec::new();
-        let words = tag.replace("nightly_", "nightly-");
-        let is_nightly = words.split('-').any(|word| word == "nightly");
-        for (place, word) in words.split('-').enumerate().filter(|(_, word)| !CHANNEL_WORDS.contains(word)) {
-            // The `v4` of `deepseek-v4` is part of a name, and some commits are all digits.
-            let may_be_version = version.is_none() && (word.contains('.') || (place == 0 && !is_commit(word)));
-            if let Some(day) = day_of(word).filter(|_| date.is_none()) {
-                date = Some(day);
-            } else if is_commit(word) && (is_nightly || date.is_some()) {
-                commit = true;
+        for (place, word) in words.iter().copied().enumerate() {
+            // The `v4` of `deepseek-v4` and the `v2.5` of `dev-mimo-v2.5` are parts of names.
+            let is_bare = place == 0 && !is_commit(word) && (word == "0" || !word.starts_with('0'));
+            let may_be_version =
+                version.is_none() && (is_bare || word.contains('.') && (!is_of_a_channel || place == 1));
+            if let Some(staged) = version.as_ref().and_then(|version| version.staged(word)) {
+                version = Some(staged);
+            } else if CHANNEL_WORDS.contains(&word) || date.is_some_and(|(text, _)| text == word) {
+                continue;
+            } else if may_have_commit && is_commit(word) {
+                commit = Some(word.trim_start_matches('g').to_owned());
             } else if let Some(build) = word.strip_prefix('b').and_then(whole_number).filter(|_| word.len() > 4) {
                 // Four digits or more, since `b200` and `b300` are GPUs.
                 number = Some(build);
             } else if let Some(parsed) = Version::parse(word).filter(|_| may_be_version) {
                 version = Some(parsed);
-            } else if let (Some(version), Some(candidate)) =
-                (&mut version, word.strip_prefix("rc").and_then(whole_number))
-            {
-                version.stage = Stage::Candidate(candidate);
+            } else if let Some(part) = stamp_part(word, &stamp).filter(|_| version.is_some() && date.is_none()) {
+                variant.extend(stamp.is_empty().then_some(STAMPED));
+                stamp.push(part);
             } else {
                 variant.push(word);
             }
         }
-        let build = date
-            .map(Build::Dated)
-            .or(commit.then_some(Build::Commit))
-            .or(number.map(Build::Numbered))
-            .or(version.map(Build::Release));
-        Self { build, variant: variant_of(variant) }
+        let kind = match (date, &commit, number) {
+            (Some((_, minute)), ..) => Some((Kind::Dated, minute)),
+            (None, Some(_), _) => Some((Kind::Commit, 0)),
+            (None, None, Some(number)) => Some((Kind::Numbered, number)),
+            (None, None, None) => version.as_ref().map(|_| (Kind::Release, 0)),
+        };
+        let build = kind.map(|(kind, number)| Build { kind, number, version, stamp, commit });
+        Self { build, variant: Variant::of(variant), is_of_a_channel }
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        self.build.as_ref().map(|build| build.kind)
     }
 }
 
-/// Variant words in a form that compares equal however the publisher ordered or shortened them.
-pub(super) fn variant_of<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    // SGLang's nightlies say `cu13` and `cu12` where its releases say `cu130` and `cu129`.
-    let in_full = |word: &'a str| match word {
-        "cu13" => "cu130",
-        "cu12" => "cu129",
-        other => other,
+impl Build {
+    /// The start of the day in its tag.
+    pub fn date(&self) -> Option<DateTime<Utc>> {
+        let day = day_of(self.number / 10_000).filter(|_| self.kind == Kind::Dated)?;
+        Some(day.and_time(Default::default()).and_utc())
+    }
+}
+
+/// Makes a word of its own of the date in `nightly_202607011530` and `nightly-2026-07-01`.
+fn with_plain_date(tag: &str) -> String {
+    static DATE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?:^|[-_])(20\d\d)(?:-(\d\d)-(\d\d)|(\d{4}|\d{8}))(?:$|[-_])").ok());
+    let tag = tag.replace("nightly_", "nightly-");
+    DATE.as_ref().map_or(tag.clone(), |date| date.replace(&tag, "-$1$2$3$4-").trim_matches('-').to_owned())
+}
+
+fn minute_of(word: &str) -> Option<u64> {
+    let minute = match word.len() {
+        8 => whole_number(word)? * 10_000,
+        12 => whole_number(word)?,
+        _ => return None,
     };
-    let mut words: Vec<String> =
-        words.into_iter().filter(|word| !word.is_empty()).map(in_full).map(Into::into).collect();
-    words.sort();
-    words
+    day_of(minute / 10_000).filter(|_| word.starts_with("20")).map(|_| minute)
 }
 
-impl Version {
-    pub fn is_final(&self) -> bool {
-        self.stage == Stage::Final
-    }
-
-    fn parse(word: &str) -> Option<Self> {
-        let word = word.strip_prefix('v').unwrap_or(word);
-        let (word, post) = match word.split_once(".post") {
-            Some((word, post)) => (word, whole_number(post)?.checked_add(1)?),
-            None => (word, 0),
-        };
-        let (word, stage) = match word.split_once("rc") {
-            Some((word, candidate)) => (word.trim_end_matches('.'), Stage::Candidate(whole_number(candidate)?)),
-            None => (word, Stage::Final),
-        };
-        let mut numbers: Vec<u64> = word.split('.').map(whole_number).collect::<Option<_>>()?;
-        while numbers.last() == Some(&0) {
-            numbers.pop();
-        }
-        Some(Self { numbers, stage, post })
-    }
+/// From `YYYYMMDD`.
+fn day_of(number: u64) -> Option<NaiveDate> {
+    let number = u32::try_from(number).ok()?;
+    NaiveDate::from_ymd_opt(i32::try_from(number / 10_000).ok()?, number / 100 % 100, number % 100)
 }
 
-fn whole_number(word: &str) -> Option<u64> {
-    word.bytes().all(|byte| byte.is_ascii_digit()).then(|| word.parse().ok())?
-}
-
-fn day_of(word: &str) -> Option<u64> {
-    let minute = whole_number(word).and_then(|number| match word.len() {
-        8 => Some(number * 10_000),
-        12 => Some(number),
-        _ => None,
-    })?;
-    let (month, day) = (minute / 1_000_000 % 100, minute / 10_000 % 100);
-    (word.starts_with("20") && (1..=12).contains(&month) && (1..=31).contains(&day)).then_some(minute)
+fn stamp_part(word: &str, earlier: &[u64]) -> Option<u64> {
+    const LEAP_YEAR: u64 = 2024 * 10_000;
+    whole_number(word).filter(|number| match earlier {
+        [] => word.len() == 4 && day_of(LEAP_YEAR + number).is_some(),
+        _ => word.len() <= 2,
+    })
 }
 
 fn is_commit(word: &str) -> bool {

@@ -23,6 +23,8 @@ pub struct StoredCandidate {
     pub family_key: String,
     /// The family as it was when the candidate's jobs were first queued.
     pub revision: RevisionId,
+    /// What `image` is built for, such as `amd64`. Empty where its registry did not say.
+    pub architectures: Vec<String>,
     pub old_image: ImageRef,
     pub image: ImageRef,
     pub machine: Machine,
@@ -37,6 +39,7 @@ pub struct StoredCandidate {
 pub struct NewCandidateRow {
     /// Pinned by digest.
     pub image: ImageRef,
+    pub architectures: Vec<String>,
     pub pushed_at: Option<DateTime<Utc>>,
     pub opened_by: Option<String>,
 }
@@ -48,7 +51,7 @@ impl Tx {
             id: NotSet,
             family_id: Set(family.id.0),
             revision_id: Set(family.revision.0),
-            image_id: Set(self.image_id(&new.image, new.pushed_at).await?),
+            image_id: Set(self.image_id(new).await?),
             run_id: Set(None),
             baseline_run_id: Set(None),
             old_image: Set(family.spec.image.to_string()),
@@ -129,7 +132,8 @@ impl Tx {
         Ok(events::Entity::find().order_by_desc(events::Column::Id).one(&self.db).await?.map_or(0, |row| row.id))
     }
 
-    async fn image_id(&self, image: &ImageRef, pushed_at: Option<DateTime<Utc>>) -> Result<i64> {
+    async fn image_id(&self, new: &NewCandidateRow) -> Result<i64> {
+        let NewCandidateRow { image, architectures, pushed_at, opened_by: _ } = new;
         let digest = image.digest().ok_or_else(|| Error::BadRequest(format!("{image} is not pinned by digest")))?;
         if let Some(row) =
             images::Entity::find().filter(images::Column::Reference.eq(image.to_string())).one(&self.db).await?
@@ -141,7 +145,8 @@ impl Tx {
             reference: Set(image.to_string()),
             repository: Set(image.repository().to_string()),
             digest: Set(digest.to_string()),
-            pushed_at: Set(pushed_at),
+            architectures: Set(to_json(architectures)?),
+            pushed_at: Set(*pushed_at),
             seen_at: Set(self.now),
         };
         Ok(row.insert(&self.db).await?.id)
@@ -151,20 +156,21 @@ impl Tx {
         let rows = select.order_by_desc(candidates::Column::Id).all(&self.db).await?;
         let (image_ids, family_ids): (Vec<i64>, Vec<i64>) =
             rows.iter().map(|row| (row.image_id, row.family_id)).unzip();
-        let images = by_id(self.rows_in::<images::Entity>(images::Column::Id, image_ids).await?, |row| {
-            Ok((row.id, row.reference))
-        })?;
+        let images =
+            by_id(self.rows_in::<images::Entity>(images::Column::Id, image_ids).await?, |row| Ok((row.id, row)))?;
         let keys = by_id(self.rows_in::<families::Entity>(families::Column::Id, family_ids).await?, |row| {
             Ok((row.id, row.key))
         })?;
         let whole = |row: candidates::Model| {
+            let image = promised(images.get(&row.image_id), "image")?;
             Ok(StoredCandidate {
                 id: CandidateId(row.id),
                 family: FamilyId(row.family_id),
                 family_key: promised(keys.get(&row.family_id), "family")?.clone(),
                 revision: RevisionId(row.revision_id),
+                architectures: from_json(&image.architectures)?,
                 old_image: from_text(&row.old_image)?,
-                image: from_text(promised(images.get(&row.image_id), "image")?)?,
+                image: from_text(&image.reference)?,
                 machine: from_json(&row.machine)?,
                 run: row.run_id.map(RunId),
                 baseline_run: row.baseline_run_id.map(RunId),

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
-use inferwatch_domain::image::{ListedTag, Repository};
+use inferwatch_domain::image::{HubPage, ListedTag, Repository};
 use inferwatch_http::under;
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
@@ -19,20 +18,6 @@ pub(super) struct DockerHub {
     transport: Arc<Transport>,
     url: Url,
     credential: Option<Credential>,
-}
-
-#[derive(Deserialize)]
-struct Page {
-    next: Option<String>,
-    results: Vec<Tag>,
-}
-
-#[derive(Deserialize)]
-struct Tag {
-    name: String,
-    tag_last_pushed: Option<DateTime<Utc>>,
-    last_updated: Option<DateTime<Utc>>,
-    digest: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -61,12 +46,8 @@ impl DockerHub {
             if number > 1 && matches!(response.status(), StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) {
                 break;
             }
-            let Page { next, results } = json(success(response, repository)?).await?;
-            tags.extend(results.into_iter().map(|Tag { name, tag_last_pushed, last_updated, digest }| ListedTag {
-                name,
-                pushed_at: tag_last_pushed.or(last_updated),
-                digest: digest.and_then(|digest| digest.parse().ok()),
-            }));
+            let HubPage { next, results } = json(success(response, repository)?).await?;
+            tags.extend(results);
             let Some(next) = next.filter(|next| !next.is_empty()) else { break };
             // A link to another host, as a mirror passes on, would take our token with it.
             let link = url.join(&next).ok().filter(|link| link.origin() == self.url.origin());

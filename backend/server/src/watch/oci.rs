@@ -7,7 +7,7 @@ use std::{
 
 use inferwatch_domain::{
     hash::sha256,
-    image::{Digest, ImageRef, ListedTag, Repository},
+    image::{Digest, ImageRef, ListedTag, Platform, Repository},
 };
 use inferwatch_http::{is_loopback, under};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, header};
@@ -39,6 +39,20 @@ struct TagList {
     tags: Option<Vec<String>>,
 }
 
+/// An index has `manifests`, and an image for one platform has `config`.
+#[derive(Deserialize)]
+struct Manifest {
+    #[serde(default)]
+    manifests: Vec<Descriptor>,
+    config: Option<Descriptor>,
+}
+
+#[derive(Deserialize)]
+struct Descriptor {
+    digest: Digest,
+    platform: Option<Platform>,
+}
+
 #[derive(Deserialize)]
 struct Token {
     token: Option<String>,
@@ -64,7 +78,7 @@ impl OciRegistries {
             let url = response.url().clone();
             let next = header_of(&response, header::LINK).and_then(next_link).map(|link| url.join(link));
             let names = json::<TagList>(success(response, repository)?).await?.tags.unwrap_or_default();
-            tags.extend(names.into_iter().map(|name| ListedTag { name, pushed_at: None, digest: None }));
+            tags.extend(names.into_iter().map(ListedTag::named));
             response = match next {
                 None => return Ok(tags),
                 Some(Ok(next)) if next.origin() == url.origin() => {
@@ -79,7 +93,7 @@ impl OciRegistries {
 
     /// By HEAD, which Docker Hub does not count as a pull.
     pub async fn digest(&self, image: &ImageRef) -> Result<Digest, RegistryError> {
-        let (repository, path) = (image.repository(), format!("manifests/{}", image.short()));
+        let (repository, path) = (image.repository(), manifest_path(image));
         let head = success(self.ask(Method::HEAD, repository, &path).await?, image)?;
         let digest = match header_of(&head, "docker-content-digest") {
             Some(digest) => digest.to_owned(),
@@ -90,6 +104,17 @@ impl OciRegistries {
             ),
         };
         digest.parse().map_err(|error| bad_answer(head.url(), error))
+    }
+
+    /// Docker Hub counts this as a pull.
+    pub async fn architectures(&self, image: &ImageRef) -> Result<Vec<String>, RegistryError> {
+        let get = async |path: String| success(self.ask(Method::GET, image.repository(), &path).await?, image);
+        let Manifest { manifests, config } = json(get(manifest_path(image)).await?).await?;
+        let mut platforms = Vec::from_iter(manifests.into_iter().filter_map(|child| child.platform));
+        if let Some(config) = config {
+            platforms.push(json(get(format!("blobs/{}", config.digest)).await?).await?);
+        }
+        Ok(Platform::architectures(platforms))
     }
 
     /// Asks for `path` under the repository. On loopback plain HTTP is tried first, since Docker allows it there.
@@ -159,6 +184,10 @@ impl OciRegistries {
             .map(|token| Some(Pass::Bearer(token)))
             .ok_or_else(|| bad_answer(&realm, "it has no token"))
     }
+}
+
+fn manifest_path(image: &ImageRef) -> String {
+    format!("manifests/{}", image.digest().map_or(image.short().to_owned(), Digest::to_string))
 }
 
 fn with_pass(request: RequestBuilder, pass: Option<&Pass>) -> RequestBuilder {

@@ -1,8 +1,12 @@
 //! Asks the right service about an image.
 
-use std::{str::FromStr, sync::Arc};
+use std::{
+    collections::HashMap,
+    str::FromStr,
+    sync::{Arc, Mutex, PoisonError},
+};
 
-use inferwatch_domain::image::{ImageRef, ListedTag, Repository};
+use inferwatch_domain::image::{Digest, ImageRef, ListedTag, Repository};
 use url::Url;
 
 use super::{hub::DockerHub, oci::OciRegistries, transport::Transport};
@@ -10,6 +14,8 @@ use super::{hub::DockerHub, oci::OciRegistries, transport::Transport};
 pub struct Registries {
     hub: DockerHub,
     oci: OciRegistries,
+    /// Kept, since an image that must wait is found again by every scan.
+    architectures: Mutex<HashMap<ImageRef, Vec<String>>>,
 }
 
 #[derive(Clone)]
@@ -48,6 +54,9 @@ pub enum RegistryError {
     Offline,
 }
 
+/// Enough for the images that wait at any one time.
+const MAX_REMEMBERED: usize = 4096;
+
 impl Registries {
     pub fn new(settings: RegistrySettings) -> Self {
         let RegistrySettings { hub_url, hub_registry_url, credentials, offline } = settings;
@@ -56,6 +65,7 @@ impl Registries {
         Self {
             hub: DockerHub::new(transport.clone(), hub_url, hub_credential),
             oci: OciRegistries::new(transport, hub_registry_url, credentials),
+            architectures: Mutex::default(),
         }
     }
 
@@ -77,6 +87,33 @@ impl Registries {
             in_listing.filter(|_| !matches!(error, RegistryError::NotFound(_))).ok_or(error)
         });
         Ok(image.pinned(digest?))
+    }
+
+    /// Asks the registry even about an image that is pinned, to learn whether it is still there.
+    pub async fn digest(&self, image: &ImageRef) -> Result<Digest, RegistryError> {
+        self.oci.digest(image).await
+    }
+
+    /// What a pinned image is built for, such as `amd64`. Empty where the registry does not say.
+    pub async fn architectures(&self, image: &ImageRef, listed: &[ListedTag]) -> Vec<String> {
+        let remembered = || self.architectures.lock().unwrap_or_else(PoisonError::into_inner);
+        let in_listing =
+            listed.iter().find(|tag| tag.digest.as_ref() == image.digest() && !tag.architectures.is_empty());
+        if let Some(known) =
+            in_listing.map(|tag| tag.architectures.clone()).or_else(|| remembered().get(image).cloned())
+        {
+            return known;
+        }
+        let asked = self.oci.architectures(image).await.unwrap_or_else(|error| {
+            tracing::debug!(%image, "its architectures are unknown: {error}");
+            Vec::new()
+        });
+        let mut remembered = remembered();
+        if remembered.len() >= MAX_REMEMBERED {
+            remembered.clear();
+        }
+        remembered.insert(image.clone(), asked.clone());
+        asked
     }
 }
 

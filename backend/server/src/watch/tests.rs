@@ -1,3 +1,5 @@
+use futures_util::future::join_all;
+use inferwatch_domain::api::families::Freshness;
 use serde_json::json;
 use wiremock::{
     Mock, MockServer, ResponseTemplate,
@@ -194,4 +196,83 @@ async fn a_moving_tag_is_watched_even_if_its_baseline_could_not_be_pinned() {
         assert!(opened(world, &watcher).await.is_empty());
     })
     .await;
+}
+
+#[tokio::test]
+async fn the_stalest_family_is_served_first_whatever_its_name_or_registry() {
+    on_sqlite(async |world| {
+        let servers = [MockServer::start().await, MockServer::start().await];
+        let watcher = Watcher::new(world.store.clone(), registries(&servers[0], &[]));
+        for (key, tp, server) in [("c", 1, &servers[0]), ("a", 2, &servers[1]), ("b", 4, &servers[0])] {
+            hold(server, &[("v1", "a")]).await;
+            world.load(&family_yaml(key, tp).replace("registry.test", &server.address().to_string())).await;
+            assert!(opened(world, &watcher).await.is_empty());
+            world.wait(3600);
+        }
+        join_all(servers.iter().map(|server| hold(server, &[("v1", "a"), ("v2", "b")]))).await;
+        let report = watcher.scan(Scan::Requested).await.unwrap();
+        let families = join_all(report.opened.into_iter().map(async |id| world.candidate(id).await.summary.family));
+        assert_eq!(families.await, ["c", "a", "b"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_family_knows_how_far_behind_it_is_and_outlives_its_deleted_image() {
+    on_sqlite(async |world| {
+        let server = MockServer::start().await;
+        let watcher = watch(world, &server, "nightly-20260701").await;
+        hold(&server, &[("nightly-20260701", "a"), ("nightly-20260702", "a")]).await;
+        assert!(opened(world, &watcher).await.is_empty());
+        let level = Freshness { newest_image: None, tags_behind: 0, days_behind: Some(0), is_deleted: false };
+        assert_eq!(world.family("a").await.freshness, Some(level));
+
+        hold(&server, &[("nightly-20260715", "b"), ("nightly-20260716", "c"), ("v9.0", "d")]).await;
+        assert_eq!(opened(world, &watcher).await, ["nightly-20260716"]);
+        let newest_image = Some(on(&server, "engine:nightly-20260716").pinned(pinned("c").digest().unwrap().clone()));
+        let behind = Freshness { newest_image, tags_behind: 2, days_behind: Some(15), is_deleted: true };
+        assert_eq!(world.family("a").await.freshness, Some(behind));
+
+        watch(world, &server, "nightly-20260716").await;
+        assert_eq!(world.family("a").await.freshness, None, "it was of another image");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_images_between_two_are_pinned_and_counted_once_even_for_a_family_that_is_not_watched() {
+    on_sqlite(async |world| {
+        let server = MockServer::start().await;
+        let watcher = watch(world, &server, "v1").await;
+        let tags = [("v10", "e"), ("v11", "f"), ("v2", "a"), ("v3", "b"), ("v4", "b"), ("v5-rocm", "c"), ("v9", "d")];
+        hold(&server, &[&tags[..], &[("v1", "a"), ("v12", "f"), ("v13", "g")]].concat()).await;
+        let mut family = world.family("a").await.spec;
+        family.watch.channel = "off".parse().ok();
+        let between = watcher.between(&family, &family.image, &on(&server, "engine:v12")).await.unwrap();
+        let found = Vec::from_iter(between.iter().map(|image| (image.short(), image.digest().cloned())));
+        assert_eq!(
+            found,
+            [("v3", "b"), ("v9", "d"), ("v10", "e")].map(|(tag, of)| (tag, pinned(of).digest().cloned()))
+        );
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn architectures_come_from_the_index_or_the_config_and_are_asked_for_once() {
+    let server = MockServer::start().await;
+    let digest = |content| pinned(content).digest().unwrap().clone();
+    let child = |name| json!({ "digest": digest(name), "platform": { "architecture": name, "os": "linux" } });
+    for (place, content, body) in [
+        ("manifests", "index", json!({ "manifests": [child("arm64"), child("unknown"), child("amd64")] })),
+        ("manifests", "single", json!({ "config": { "digest": digest("config") }, "layers": [] })),
+        ("blobs", "config", json!({ "architecture": "arm64", "os": "linux" })),
+    ] {
+        let asked = Mock::given(path(format!("/v2/a/{place}/{}", digest(content))));
+        asked.respond_with(ok(body)).expect(1).mount(&server).await;
+    }
+    let registries = registries(&server, &[]);
+    for (content, expected) in [("index", "amd64 arm64"), ("single", "arm64"), ("index", "amd64 arm64"), ("gone", "")] {
+        assert_eq!(registries.architectures(&on(&server, "a").pinned(digest(content)), &[]).await.join(" "), expected);
+    }
 }

@@ -26,6 +26,7 @@ entity!(images, "images", {
     reference: String,
     repository: String,
     digest: String,
+    architectures: String,
     pushed_at: Option<DateTimeUtc>,
     seen_at: DateTimeUtc,
 });

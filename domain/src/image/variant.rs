@@ -1,0 +1,69 @@
+//! The words of a tag that say which machines its image is for.
+
+use std::fmt;
+
+/// In a form that compares equal however the publisher ordered or shortened the words.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Variant {
+    pub words: Vec<String>,
+    /// As registries name it.
+    pub architecture: Option<&'static str>,
+}
+
+/// What a family writes for the builds whose tags have no variant.
+const DEFAULT: &str = "default";
+/// Each is followed by a number, as in `rocm720` and `mi35x`.
+const PLATFORMS: [&str; 6] = ["cu", "rocm", "mi", "gfx", "cann", "ubuntu"];
+const DEVICES: [&str; 8] = ["cpu", "cuda", "rocm", "vulkan", "xpu", "npu", "tpu", "ascend"];
+
+impl Variant {
+    pub fn of<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut variant = Self::default();
+        for word in words {
+            match word {
+                "amd64" | "x86_64" => variant.architecture = Some("amd64"),
+                "arm64" | "aarch64" => variant.architecture = Some("arm64"),
+                "" | DEFAULT => {}
+                _ => variant.words.push(cuda_in_full(word).unwrap_or_else(|| word.to_owned())),
+            }
+        }
+        variant.words.sort();
+        variant
+    }
+
+    /// Without the words that name a model or a branch.
+    pub fn platform(&self) -> Self {
+        let is_platform =
+            |word: &&String| DEVICES.contains(&word.as_str()) || PLATFORMS.iter().any(|name| is_numbered(word, name));
+        Self { words: self.words.iter().filter(is_platform).cloned().collect(), architecture: self.architecture }
+    }
+
+    pub fn cuda(&self) -> Option<&str> {
+        self.words.iter().map(String::as_str).find(|word| is_numbered(word, "cu"))
+    }
+
+    pub fn all_words(&self) -> Vec<String> {
+        self.words.iter().cloned().chain(self.architecture.map(str::to_owned)).collect()
+    }
+}
+
+fn is_numbered(word: &str, name: &str) -> bool {
+    word.strip_prefix(name).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+/// SGLang's nightlies say `cu13` and `cu12` for `cu130` and `cu129`; others write `cu13.0.1` or `cuda13`.
+fn cuda_in_full(word: &str) -> Option<String> {
+    let number = word.strip_prefix("cuda").or_else(|| word.strip_prefix("cu"))?;
+    let is_number = !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    is_number.then(|| match number {
+        "13" => "cu130".to_owned(),
+        "12" => "cu129".to_owned(),
+        _ => format!("cu{}", number.split('.').take(2).collect::<String>()),
+    })
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&if *self == Self::default() { DEFAULT.to_owned() } else { self.all_words().join("-") })
+    }
+}

@@ -23,6 +23,8 @@ pub fn inferwatch() -> Command {
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("INFERWATCH_")) {
         command.env_remove(name);
     }
+    // Nothing listens here, so a test that forgets its fake downloads nothing.
+    command.env("HF_ENDPOINT", "http://127.0.0.1:1").env("INFERWATCH_GSM8K_URL", "http://127.0.0.1:1");
     command
 }
 

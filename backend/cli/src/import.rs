@@ -77,7 +77,7 @@ pub async fn run(
 }
 
 /// The files are read here and sent as one export, so that many paths are still all or nothing.
-fn pack(inputs: &[Input], options: &Options) -> Result<Vec<u8>> {
+pub fn pack(inputs: &[Input], options: &Options) -> Result<Vec<u8>> {
     let mut packed = BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()));
     let mut written = writeln!(packed, "{EXPORT_HEADER}");
     inferwatch_formats::read(inputs, options, &mut |record| {
@@ -88,7 +88,7 @@ fn pack(inputs: &[Input], options: &Options) -> Result<Vec<u8>> {
     Ok(packed.into_inner().map_err(|error| error.into_error())?.finish()?)
 }
 
-async fn send(server: &Url, token: &str, body: Vec<u8>, publish: bool) -> Result<ImportSummary> {
+pub async fn send(server: &Url, token: &str, body: Vec<u8>, publish: bool) -> Result<ImportSummary> {
     let request =
         client_for(server).build()?.post(under(server, "api/v1/admin/imports")).query(&[("publish", publish)]);
     let response = request

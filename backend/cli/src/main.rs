@@ -2,6 +2,8 @@
 
 mod bench;
 mod compare;
+mod datasets;
+mod eval;
 mod export;
 mod import;
 mod mirror;
@@ -42,6 +44,8 @@ enum Command {
     Runner(runner::Args),
     /// Load an OpenAI-compatible server and report its latency and throughput
     Bench(bench::Args),
+    /// Score the accuracy of an OpenAI-compatible server
+    Eval(eval::Args),
     /// Read result files of any known format into a database or a server
     Import(import::Args),
     /// Write every run as a file that `import` reads back, or the families or the changelog as YAML
@@ -76,6 +80,7 @@ async fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args).await.map(done),
         Command::Runner(args) => runner::run(args).await.map(done),
         Command::Bench(args) => bench::run(args).await,
+        Command::Eval(args) => eval::run(args).await,
         Command::Import(args) => import::run(args).await.map(done),
         Command::Export(args) => export::run(args).await.map(done),
         Command::Mirror(args) => mirror::run(args).await.map(done),

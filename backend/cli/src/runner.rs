@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use inferwatch_http::{Url, parse_base_url};
-use inferwatch_runner::{Datasets, ExecutorKind, Gpus, Marks, RunnerOptions, Vendor};
+use inferwatch_runner::{ExecutorKind, Gpus, Marks, RunnerOptions, Vendor};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::store::own_folder;
+use crate::{datasets::DatasetArgs, store::own_folder};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,12 +46,11 @@ pub struct Args {
     /// A Hugging Face cache to mount into containers [default: STATE_DIR/huggingface]
     #[arg(long, value_name = "DIR", env = "INFERWATCH_MODEL_CACHE")]
     model_cache: Option<PathBuf>,
-    /// The folder of traces, tokenizers and eval data that families may name [default: STATE_DIR/datasets]
-    #[arg(long, value_name = "DIR", env = "INFERWATCH_DATASETS")]
-    datasets: Option<PathBuf>,
     /// Shared memory for each container
     #[arg(long, value_name = "SIZE", default_value = "32g", env = "INFERWATCH_SHM_SIZE")]
     shm_size: String,
+    #[command(flatten)]
+    datasets: DatasetArgs,
 }
 
 #[derive(clap::Args)]
@@ -76,7 +75,7 @@ pub async fn run(args: Args) -> Result<()> {
         name: args.name,
         executor: args.executor,
         share_host: args.share_host,
-        datasets: Datasets { folder: args.datasets.unwrap_or_else(|| state_dir.join("datasets")) },
+        datasets: args.datasets.under(&state_dir),
         state_dir,
         model_cache: args.model_cache,
         shm_size: args.shm_size,

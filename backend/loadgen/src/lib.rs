@@ -1,28 +1,32 @@
-//! Loads an OpenAI-compatible server with streaming requests in a closed loop, and times every chunk.
+//! Loads an OpenAI-compatible server and times every chunk: fixed lengths, recorded conversations, or GSM8K.
 
-mod prompts;
-mod reply;
-mod request;
-mod sse;
+mod datasets;
+mod error;
+mod fixed;
+mod gsm8k;
+mod observe;
+mod progress;
+mod prompt;
+mod replay;
+mod stream;
 mod summary;
+mod text;
+mod trace;
+mod words;
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed},
-    },
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
-use inferwatch_domain::measurement::{FixedLoad, Measurement};
+pub use datasets::Datasets;
+pub use error::LoadError;
+pub use fixed::measure;
+pub use gsm8k::{Gsm8k, evaluate};
 use inferwatch_http::Url;
-use tokio::task::JoinSet;
-
-use crate::{
-    prompts::Prompt,
-    reply::{Failure, Timing},
-    request::Sender,
-};
+pub use observe::Devices;
+pub use progress::{Progress, Status};
+pub use replay::Replay;
+pub use summary::{Measured, RequestRecord};
+pub use trace::Trace;
+pub use words::Words;
 
 /// The server to load.
 #[derive(Clone, Debug)]
@@ -31,100 +35,20 @@ pub struct Target {
     pub url: Url,
     pub model: String,
     pub api_key: Option<String>,
-    /// A request fails after this long without a byte.
+    /// A request fails after this long without an event.
     pub stall_timeout: Duration,
     /// The same seed sends the same prompts.
     pub seed: u64,
+    /// The GPUs of this host that it runs on, whose power is sampled.
+    pub devices: Option<Devices>,
 }
-
-/// Counts the requests that have ended, warm-ups included.
-#[derive(Clone, Debug, Default)]
-pub struct Progress(Arc<AtomicU32>);
-
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    #[error("cannot make an HTTP client: {0}")]
-    Client(String),
-    #[error("the prompts would take about {0} GiB of memory; ask for fewer requests or shorter inputs")]
-    TooLarge(u64),
-    #[error("a stream's task stopped: {0}")]
-    Task(#[from] tokio::task::JoinError),
-}
-
-/// After this many stalls in a row the engine has hung, and each further request would only wait out the timeout.
-const MAX_STALLS: u32 = 3;
 
 impl Target {
     pub const STALL_SECONDS: u64 = 600;
     pub const SEED: u64 = 42;
 
     pub fn new(url: Url, model: String) -> Self {
-        Self { url, model, api_key: None, stall_timeout: Duration::from_secs(Self::STALL_SECONDS), seed: Self::SEED }
-    }
-}
-
-impl Progress {
-    pub fn ended(&self) -> u32 {
-        self.0.load(Relaxed)
-    }
-}
-
-/// Warms the server up, then measures. Dropping the future stops every stream.
-pub async fn measure(target: &Target, load: &FixedLoad, progress: &Progress) -> Result<Measurement, LoadError> {
-    let (for_prompts, of_load) = (target.clone(), load.clone());
-    let (warmup, measured) = tokio::task::spawn_blocking(move || prompts::make(&for_prompts, &of_load)).await??;
-    let streams = Streams {
-        sender: Arc::new(Sender::new(target, load.style.chat)?),
-        concurrency: load.concurrency,
-        stalls: Arc::default(),
-        progress: progress.clone(),
-    };
-    streams.run(warmup).await?;
-    let began = Instant::now();
-    let outcomes = streams.run(measured).await?;
-    Ok(summary::summarise(outcomes, began.elapsed()))
-}
-
-#[derive(Clone)]
-struct Streams {
-    sender: Arc<Sender>,
-    concurrency: u32,
-    stalls: Arc<AtomicU32>,
-    progress: Progress,
-}
-
-impl Streams {
-    /// Each stream sends the next prompt as soon as its last has ended.
-    async fn run(&self, prompts: Vec<Prompt>) -> Result<Vec<Result<Timing, Failure>>, LoadError> {
-        let queue = Arc::new((prompts, AtomicUsize::new(0)));
-        let mut tasks = JoinSet::new();
-        for _ in 0..queue.0.len().min(self.concurrency as usize) {
-            let (streams, queue) = (self.clone(), queue.clone());
-            tasks.spawn(async move {
-                let mut outcomes = Vec::new();
-                while let Some(prompt) = queue.0.get(queue.1.fetch_add(1, Relaxed)) {
-                    outcomes.push(streams.send(prompt).await);
-                    streams.progress.0.fetch_add(1, Relaxed);
-                }
-                outcomes
-            });
-        }
-        let mut outcomes = Vec::new();
-        while let Some(of_stream) = tasks.join_next().await {
-            outcomes.extend(of_stream?);
-        }
-        Ok(outcomes)
-    }
-
-    async fn send(&self, prompt: &Prompt) -> Result<Timing, Failure> {
-        if self.stalls.load(Relaxed) >= MAX_STALLS {
-            return Err(Failure::NotSent);
-        }
-        let outcome = self.sender.send(prompt).await;
-        match outcome {
-            Err(Failure::Stalled(_)) => _ = self.stalls.fetch_add(1, Relaxed),
-            _ => self.stalls.store(0, Relaxed),
-        }
-        outcome
+        let stall_timeout = Duration::from_secs(Self::STALL_SECONDS);
+        Self { url, model, api_key: None, stall_timeout, seed: Self::SEED, devices: None }
     }
 }

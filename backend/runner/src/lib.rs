@@ -18,7 +18,7 @@ pub use executor::{ExecutorKind, Marks};
 pub use gpus::{Gpus, Vendor};
 pub use guard::{GUARD_COMMAND, stand_guard};
 use inferwatch_http::Url;
-pub use measure::Datasets;
+pub use inferwatch_loadgen::Datasets;
 
 pub struct RunnerOptions {
     pub server: Url,

@@ -8,7 +8,7 @@ use crate::{
     error::{Fault, Outcome, broken},
     inferencex::{self, artifact, envelope, runs},
     session::{Session, Source},
-    tools::{aiperf, guidellm, lm_eval, requests::Requests, samples::Samples, serving},
+    tools::{aiperf, guidellm, lm_eval, own, requests::Requests, samples::Samples, serving},
     value::{has, items},
 };
 
@@ -61,8 +61,8 @@ impl<'a> Shapes<'a> {
         } else if artifact::is_environment(value) {
             session.evals.add_environment(source, value);
             Ok(())
-        } else if serving::is_measurement(value) {
-            session.submit(serving::measurement(value)?, source, row)
+        } else if own::is_result(value) {
+            session.submit(own::draft(value)?, source, row)
         } else if aiperf::is_summary(value) {
             session.submit(aiperf::summary(value)?, source, row)
         } else if aiperf::is_request(value) {

@@ -3,6 +3,7 @@
 pub mod aiperf;
 pub mod guidellm;
 pub mod lm_eval;
+pub mod own;
 pub mod requests;
 pub mod samples;
 pub mod serving;

@@ -1,13 +1,11 @@
-//! vLLM's `bench serve` and SGLang's `bench_serving`, which grew from one script, and our own `bench`.
+//! vLLM's `bench serve` and SGLang's `bench_serving`, which grew from one script.
 
-use inferwatch_domain::{measurement::Measurement, point::keys};
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Totals, hint_date};
 use crate::{
     draft::{Draft, Origin, set_latency},
-    error::{Fault, Outcome, broken, skip},
+    error::{Outcome, broken},
     fields::Field,
     value::{entries, first, has, is_blank, items, number, text},
 };
@@ -111,21 +109,4 @@ fn latencies(draft: &mut Draft, result: &Value) -> Outcome {
         }
     }
     Ok(())
-}
-
-pub fn is_measurement(value: &Value) -> bool {
-    has(value, &["completed", "failed", "metrics"])
-}
-
-pub fn measurement(value: &Value) -> Outcome<Draft> {
-    let measurement = Measurement::deserialize(value).map_err(|error| Fault::Broken(error.to_string()))?;
-    if measurement.completed == 0 {
-        return skip("no request succeeded");
-    }
-    let mut draft = Draft::new(Origin::Tool);
-    draft.generator = Some(inferwatch_domain::job::GENERATOR);
-    draft.metrics = measurement.metrics;
-    draft.metrics.set(keys::REQUESTS_COMPLETED, measurement.completed.into());
-    draft.metrics.set(keys::REQUEST_ERRORS, measurement.failed.into());
-    Ok(draft)
 }

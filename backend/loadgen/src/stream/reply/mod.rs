@@ -5,25 +5,27 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{
-    prompts::Prompt,
-    sse::{Field, Lines},
-};
+use super::sse::{Field, Lines};
+use crate::prompt::Prompt;
 
 /// A completed request. Times are seconds from when it was sent.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Timing {
     pub ttft: f64,
     /// To the last token, not to the end of the stream.
     pub latency: f64,
     /// Between chunks with text, each of which may hold several tokens.
-    pub gaps: Vec<f64>,
+    pub gaps: Vec<f32>,
     pub input_tokens: u32,
     pub output_tokens: u32,
-    /// Fewer tokens than were asked for.
-    pub is_short: bool,
+    /// Of the input, where the engine says.
+    pub cached_tokens: Option<u32>,
+    /// The output's share of what was asked for, at most 1.
+    pub share_of_asked: f64,
     /// Without usage, chunks stand in for tokens.
     pub has_usage: bool,
+    /// Without any reasoning; empty unless the prompt keeps it.
+    pub text: String,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -44,20 +46,27 @@ pub enum Failure {
     Malformed(String),
     #[error("no data for {} s", .0.as_secs())]
     Stalled(Duration),
+    #[error("no connection after {} s", .0.as_secs())]
+    Unreachable(Duration),
     #[error("not sent, because the engine had stopped answering")]
     NotSent,
 }
 
-#[derive(Default)]
 pub struct Reply {
     lines: Lines,
+    /// The body, where it is a refusal or one JSON value rather than a stream.
+    unstreamed: Vec<u8>,
+    is_stream: Option<bool>,
     seen: Seen,
 }
 
 #[derive(Default)]
 struct Seen {
     last_event: Option<f64>,
-    texts: Vec<f64>,
+    /// The first and the last chunk with text.
+    texts: Option<(f64, f64)>,
+    gaps: Vec<f32>,
+    text: Option<String>,
     /// The first completion chunk, for a reply whose tokens all print as nothing.
     first_blank: Option<f64>,
     finished: Option<f64>,
@@ -70,11 +79,14 @@ struct Chunk {
     choices: Option<Vec<Choice>>,
     usage: Option<Usage>,
     error: Option<Value>,
+    /// Older vLLM and SGLang mark an error as `"object": "error"`, with this beside it.
+    message: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 struct Choice {
     text: Option<String>,
+    #[serde(alias = "message")]
     delta: Option<Delta>,
     finish_reason: Option<String>,
 }
@@ -91,15 +103,39 @@ struct Delta {
 struct Usage {
     prompt_tokens: Option<u32>,
     completion_tokens: Option<u32>,
+    prompt_tokens_details: Option<Details>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Details {
+    cached_tokens: Option<u32>,
 }
 
 const MAX_LINE: usize = 16 * 1024 * 1024;
 
+impl Timing {
+    pub fn is_short(&self) -> bool {
+        self.share_of_asked < 1.0
+    }
+
+    pub fn tpot(&self) -> Option<f64> {
+        (self.output_tokens > 1).then(|| (self.latency - self.ttft) / f64::from(self.output_tokens - 1))
+    }
+}
+
 impl Reply {
-    /// Takes the bytes that arrived `at` seconds after the request was sent.
-    pub fn feed(&mut self, bytes: &[u8], at: f64) -> Result<(), Failure> {
-        self.lines.feed(bytes, |field| self.seen.take(field, at))?;
-        if self.lines.pending() > MAX_LINE {
+    pub fn new(keeps_text: bool) -> Self {
+        let seen = Seen { text: keeps_text.then(String::new), ..Seen::default() };
+        Self { lines: Lines::default(), unstreamed: Vec::new(), is_stream: None, seen }
+    }
+
+    /// Takes the bytes of the body that arrived `at` seconds after the request was sent.
+    pub fn feed(&mut self, status: u16, bytes: &[u8], at: f64) -> Result<(), Failure> {
+        match self.is_stream.get_or_insert_with(|| is_success(status) && !bytes.starts_with(b"{")) {
+            true => self.lines.feed(bytes, |field| self.seen.take(field, at))?,
+            false => self.unstreamed.extend_from_slice(bytes),
+        }
+        if self.lines.pending().max(self.unstreamed.len()) > MAX_LINE {
             return Err(Failure::Malformed(format!("a line is longer than {MAX_LINE} bytes")));
         }
         Ok(())
@@ -110,16 +146,25 @@ impl Reply {
         self.seen.last_event.unwrap_or_default()
     }
 
-    /// Whether `[DONE]` has come.
+    /// Whether `[DONE]` has come, or nothing more is worth waiting for.
     pub fn is_done(&self) -> bool {
         self.seen.done
     }
 
-    pub fn end(mut self, prompt: &Prompt, at: f64) -> Result<Timing, Failure> {
+    pub fn end(mut self, status: u16, prompt: &Prompt, at: f64) -> Result<Timing, Failure> {
+        if !is_success(status) {
+            return Err(Failure::Status(status, excerpt(&self.unstreamed)));
+        }
+        if self.is_stream == Some(false) {
+            self.seen.take(Field::Data(&self.unstreamed), at)?;
+            // An answer can be scored without a stream, but not timed.
+            self.seen.text.as_ref().ok_or_else(|| Failure::Malformed("it came as one JSON value".into()))?;
+            self.seen.done = true;
+        }
         // The last line need not end, but one that was cut off is no event.
-        self.feed(b"\n", at)
+        self.feed(status, b"\n", at)
             .map_err(|failure| if matches!(failure, Failure::Malformed(_)) { Failure::Truncated } else { failure })?;
-        let Seen { last_event, texts, first_blank, finished, done, usage } = self.seen;
+        let Seen { last_event, texts, mut gaps, text, first_blank, finished, done, usage } = self.seen;
         if last_event.is_none() {
             return Err(Failure::Malformed("it has no event".into()));
         }
@@ -127,22 +172,36 @@ impl Reply {
             return Err(Failure::Truncated);
         }
         let counted = usage.and_then(|usage| usage.completion_tokens);
-        let output_tokens = counted.unwrap_or(texts.len() as u32);
-        let ttft = texts.first().copied().or(first_blank).filter(|_| output_tokens > 0).ok_or(Failure::Empty)?;
+        let output_tokens = counted.unwrap_or(gaps.len() as u32 + u32::from(texts.is_some()));
+        let (first, last) = texts.unzip();
+        // To an eval, an empty answer is a wrong one.
+        let ttft = first.or(first_blank).filter(|_| output_tokens > 0).or(text.as_ref().map(|_| at));
+        let ttft = ttft.ok_or(Failure::Empty)?;
+        gaps.shrink_to_fit();
         Ok(Timing {
             ttft,
-            latency: texts.last().copied().into_iter().chain(finished).fold(ttft, f64::max),
-            gaps: texts.windows(2).map(|pair| pair[1] - pair[0]).collect(),
+            latency: last.into_iter().chain(finished).fold(ttft, f64::max),
+            gaps,
             input_tokens: usage.and_then(|usage| usage.prompt_tokens).unwrap_or(prompt.input_tokens),
             output_tokens,
-            is_short: counted.is_some_and(|tokens| tokens < prompt.output_tokens),
+            cached_tokens: usage.and_then(|usage| usage.prompt_tokens_details?.cached_tokens),
+            share_of_asked: counted
+                .map_or(1.0, |tokens| (f64::from(tokens) / f64::from(prompt.output_tokens)).min(1.0)),
             has_usage: counted.is_some(),
+            text: text.unwrap_or_default(),
         })
     }
 }
 
+fn is_success(status: u16) -> bool {
+    (200..300).contains(&status)
+}
+
 impl Seen {
     fn take(&mut self, field: Field<'_>, at: f64) -> Result<(), Failure> {
+        if self.done {
+            return Ok(());
+        }
         self.last_event = Some(at);
         let data = match field {
             Field::Error(text) => return Err(Failure::Engine(excerpt(text))),
@@ -152,16 +211,17 @@ impl Seen {
             }
             Field::Data(data) => data,
         };
-        let Chunk { choices, usage, error } =
+        let Chunk { choices, usage, error, message } =
             serde_json::from_slice(data).map_err(|_| Failure::Malformed(excerpt(data)))?;
-        if error.is_some() {
+        if error.is_some() || (message.is_some() && choices.is_none()) {
             return Err(Failure::Engine(excerpt(data)));
         }
         self.usage = usage.or(self.usage);
         for choice in choices.into_iter().flatten() {
             // SGLang opens with an empty role chunk, which is not a token.
             if choice.has_text() {
-                self.texts.push(at);
+                self.gaps.extend(self.texts.map(|(_, last)| (at - last) as f32));
+                self.texts = Some((self.texts.map_or(at, |(first, _)| first), at));
             } else if choice.text.is_some() {
                 self.first_blank.get_or_insert(at);
             }
@@ -169,6 +229,10 @@ impl Seen {
                 Some("abort" | "error") => return Err(Failure::Aborted),
                 Some("") | None => {}
                 Some(_) => _ = self.finished.get_or_insert(at),
+            }
+            if let Some((text, more)) = self.text.as_mut().zip(choice.delta.and_then(|delta| delta.content)) {
+                text.push_str(&more);
+                self.done |= is_looping(text);
             }
         }
         Ok(())
@@ -186,6 +250,16 @@ impl Choice {
     }
 }
 
+/// Whether the text has said the same thing ten times over, for 1,000 bytes or more. At temperature 0 that goes on to
+/// the token limit, which can take many minutes and changes no score.
+fn is_looping(text: &str) -> bool {
+    let repeats = |period: usize| {
+        let tail = text.len().checked_sub((10 * period).max(1_000)).map(|start| &text.as_bytes()[start..]);
+        tail.is_some_and(|tail| tail[period..] == tail[..tail.len() - period])
+    };
+    (1..=400).any(repeats)
+}
+
 /// An error body's message, or else its start.
 pub fn excerpt(body: &[u8]) -> String {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
@@ -195,58 +269,4 @@ pub fn excerpt(body: &[u8]) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const ROLE: &str = r#"{"choices":[{"delta":{"role":"assistant","content":""}}]}"#;
-    const TEXT: &str = r#"{"choices":[{"text":"a b"}],"usage":null}"#;
-    const LAST: &str = r#"{"choices":[{"text":"c","finish_reason":"length"}]}"#;
-    const USAGE: &str = r#"{"choices":[],"usage":{"prompt_tokens":7,"completion_tokens":5}}"#;
-
-    /// Each event arrives a second after the one before.
-    fn read(events: &[&str]) -> Result<Timing, Failure> {
-        let mut reply = Reply::default();
-        for (second, event) in (1..).zip(events) {
-            reply.feed(format!("data: {event}\n\n").as_bytes(), f64::from(second))?;
-        }
-        reply.end(&Prompt { body: Default::default(), input_tokens: 6, output_tokens: 5 }, 99.0)
-    }
-
-    #[test]
-    fn the_clock_runs_from_the_first_text_to_the_last_and_tokens_come_from_usage() {
-        let expected = Timing {
-            ttft: 2.0,
-            latency: 4.0,
-            gaps: vec![1.0, 1.0],
-            input_tokens: 7,
-            output_tokens: 5,
-            is_short: false,
-            has_usage: true,
-        };
-        assert_eq!(read(&[ROLE, TEXT, TEXT, LAST, USAGE, "[DONE]"]), Ok(expected));
-    }
-
-    #[test]
-    fn reasoning_and_tool_calls_are_tokens() {
-        for delta in [r#""reasoning":"x""#, r#""reasoning_content":"x""#, r#""tool_calls":[{}]"#] {
-            let first = format!(r#"{{"choices":[{{"delta":{{{delta}}}}}]}}"#);
-            assert_eq!(read(&[ROLE, &first, LAST, USAGE]).unwrap().ttft, 2.0);
-        }
-    }
-
-    #[test]
-    fn a_broken_reply_inside_a_200_is_a_failure() {
-        assert_eq!(read(&[TEXT, r#"{"error":{"message":"OOM"}}"#, "[DONE]"]), Err(Failure::Engine("OOM".into())));
-        assert_eq!(read(&[TEXT, r#"{"choices":[{"finish_reason":"abort"}]}"#, "[DONE]"]), Err(Failure::Aborted));
-        assert_eq!(read(&[TEXT, TEXT]), Err(Failure::Truncated));
-        assert_eq!(read(&[ROLE, "[DONE]"]), Err(Failure::Empty));
-        assert_eq!(read(&["<html>"]), Err(Failure::Malformed("<html>".into())));
-    }
-
-    #[test]
-    fn short_replies_and_missing_usage_are_flagged() {
-        assert!(read(&[LAST, &USAGE.replace('5', "2")]).unwrap().is_short);
-        let uncounted = read(&[TEXT, LAST, "[DONE]"]).unwrap();
-        assert_eq!((uncounted.has_usage, uncounted.input_tokens, uncounted.output_tokens), (false, 6, 2));
-    }
-}
+mod tests;

@@ -1,0 +1,35 @@
+//! The flags that name the server under test.
+
+use std::time::Duration;
+
+use clap::value_parser;
+use inferwatch_http::{Url, parse_base_url};
+use inferwatch_loadgen::Target;
+
+#[derive(clap::Args)]
+pub struct EngineArgs {
+    /// The server's address, without /v1
+    #[arg(long, value_parser = engine_url, env = "INFERWATCH_URL")]
+    url: Url,
+    /// The name that the server knows the model by
+    #[arg(long, env = "INFERWATCH_MODEL")]
+    model: String,
+    /// Sent as a bearer token
+    #[arg(long, value_name = "KEY", env = "INFERWATCH_API_KEY", hide_env_values = true)]
+    api_key: Option<String>,
+    /// Fail a request after this many seconds without data
+    #[arg(long, value_name = "S", value_parser = value_parser!(u64).range(1..=86_400), default_value_t = Target::STALL_SECONDS)]
+    stall_timeout: u64,
+}
+
+impl EngineArgs {
+    pub fn target(&self) -> Target {
+        let (api_key, stall_timeout) = (self.api_key.clone(), Duration::from_secs(self.stall_timeout));
+        Target { api_key, stall_timeout, ..Target::new(self.url.clone(), self.model.clone()) }
+    }
+}
+
+/// Forgives the `/v1` that other tools want.
+fn engine_url(text: &str) -> Result<Url, String> {
+    parse_base_url(text.trim_end_matches('/').trim_end_matches("/v1"))
+}

@@ -1,0 +1,124 @@
+pub mod engine;
+pub mod load;
+pub mod session;
+mod summary;
+pub mod upload;
+
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Result, bail};
+use clap::value_parser;
+use engine::EngineArgs;
+use inferwatch_domain::{
+    measurement::{Measurement, RequestStyle},
+    point::{Metrics, keys},
+};
+use inferwatch_http::is_loopback;
+use inferwatch_loadgen::{Devices, Replay, Target, Trace, Words, measure};
+use inferwatch_runner::{Gpus, Vendor};
+use load::LoadArgs;
+use serde::Serialize;
+use session::{Records, conclude, with_bar};
+use upload::Upload;
+
+use crate::{datasets::DatasetArgs, output::Output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    engine: EngineArgs,
+    #[command(flatten)]
+    load: LoadArgs,
+    /// How many GPUs serve the model, for throughput per GPU [default: 1]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    gpus: Option<u32>,
+    /// Which GPUs of this host serve it, for their power [default: all, if the server is local and --gpus is all]
+    #[arg(long, value_name = "IDS", value_delimiter = ',', conflicts_with = "gpus")]
+    gpu_ids: Vec<String>,
+    /// [default: the one that is found]
+    #[arg(long, value_name = "nvidia|amd", requires = "gpu_ids")]
+    gpu_vendor: Option<Vendor>,
+    /// The same seed sends the same prompts, which a server's prefix cache may remember
+    #[arg(long, value_name = "N", default_value_t = Target::SEED)]
+    seed: u64,
+    /// Write each request's timings here, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    records: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    upload: Upload,
+    #[command(flatten)]
+    datasets: DatasetArgs,
+}
+
+/// A measurement with what it was of, so that `import` and `compare` need less help.
+#[derive(Serialize)]
+struct Report<'a> {
+    model: &'a str,
+    workload: &'static str,
+    isl: Option<u32>,
+    osl: Option<u32>,
+    conc: u32,
+    gpus: Option<u32>,
+    #[serde(flatten)]
+    measurement: Measurement,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let Args { engine, load, gpus, gpu_ids, gpu_vendor, seed, records, output, upload, datasets } = args;
+    let gpus = gpus.or(Some(gpu_ids.len() as u32).filter(|count| *count > 0));
+    let mut target = Target { seed, ..engine.target() };
+    target.devices = devices(&target, gpu_ids, gpu_vendor, gpus.unwrap_or(1));
+    let report = |measurement| Report {
+        model: &target.model,
+        workload: if load.trace.is_some() { "agentic" } else { "fixed" },
+        isl: load.isl,
+        osl: load.osl,
+        conc: load.concurrency,
+        gpus,
+        measurement,
+    };
+    let metrics = Metrics::from_iter([(keys::OUTPUT_TPS, 1.0)]);
+    upload.check(&report(Measurement { completed: 1, metrics, ..Default::default() }))?;
+    let replay = load.trace.as_deref().map(|path| Replay::new(Trace::read(path)?, &load.replay())).transpose()?;
+    let (words, records) = (words(&load.style(), &datasets).await?, Records::create(records.as_deref())?);
+
+    let measured = with_bar(async |progress| match &replay {
+        Some(replay) => replay.measure(&target, &words, progress).await,
+        None => measure(&target, &load.fixed(), &words, progress).await,
+    })
+    .await??;
+    let metrics = measured.measurement.metrics_on(gpus.unwrap_or(1));
+    let report = report(Measurement { metrics, ..measured.measurement.clone() });
+    let measurement = &report.measurement;
+    output.print(&report, || summary::summary(measurement))?;
+    records.write(measured.records())?;
+    conclude(measurement.errors.iter().chain(&measurement.warnings), measurement.failure(), upload.send(&report)).await
+}
+
+async fn words(style: &RequestStyle, datasets: &DatasetArgs) -> Result<Words> {
+    Ok(match style.tokenizer.as_deref() {
+        Some(path) if Path::new(path).exists() => Words::read(Path::new(path))?,
+        Some(path) if path.starts_with(['/', '.', '~']) || path.ends_with(".json") => bail!("{path}: no such file"),
+        name => datasets.in_cache().words(name, style.chat).await?,
+    })
+}
+
+/// No guess is made at which of several GPUs serve the model.
+fn devices(target: &Target, ids: Vec<String>, vendor: Option<Vendor>, count: u32) -> Option<Devices> {
+    if !ids.is_empty() {
+        return Gpus { ids, vendor: vendor.unwrap_or_else(|| Gpus::detect().vendor) }.devices();
+    }
+    let found = is_loopback(&target.url).then(Gpus::detect)?;
+    if found.ids.len() > count as usize {
+        eprintln!(
+            "note: this host has {} GPUs; name the server's with --gpu-ids to sample their power",
+            found.ids.len()
+        );
+    }
+    found.devices().filter(|_| found.ids.len() == count as usize)
+}

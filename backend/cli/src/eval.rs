@@ -1,0 +1,98 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Result, bail};
+use clap::value_parser;
+use inferwatch_domain::{
+    format::number,
+    measurement::{EvalTask, FixedLoad, Score, StrictMatch},
+    point::Metrics,
+};
+use inferwatch_loadgen::{Gsm8k, evaluate};
+use serde::Serialize;
+
+use crate::{
+    bench::{
+        engine::EngineArgs,
+        load::length,
+        session::{Records, conclude, with_bar},
+        upload::Upload,
+    },
+    datasets::DatasetArgs,
+    output::{Output, table},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// gsm8k. Run other tasks with lm-eval, and import its results
+    task: String,
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// A folder with test.jsonl and train.jsonl [default: downloaded once]
+    #[arg(long, value_name = "PATH")]
+    data: Option<PathBuf>,
+    /// Ask only the first N questions
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// Questions in flight at once
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(FixedLoad::MAX_CONCURRENCY)), default_value_t = 16)]
+    concurrency: u32,
+    /// The most tokens in an answer, its reasoning included
+    #[arg(long, value_name = "N", value_parser = length(), default_value_t = EvalTask::MAX_TOKENS)]
+    max_tokens: u32,
+    /// Which `#### number` strict scoring takes: lm-eval the first, InferenceX the last
+    #[arg(long, value_name = "first|last", default_value = "first")]
+    strict_match: StrictMatch,
+    /// Write each question with its answer and marks here, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    samples: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    upload: Upload,
+    #[command(flatten)]
+    datasets: DatasetArgs,
+}
+
+/// A score with what it was of, so that `import` and `compare` need less help.
+#[derive(Serialize)]
+struct Report<'a> {
+    task: &'a str,
+    model: &'a str,
+    conc: u32,
+    #[serde(flatten)]
+    score: Score,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let Args { task, engine, data, limit, concurrency, max_tokens, strict_match, samples, output, upload, datasets } =
+        args;
+    if !task.eq_ignore_ascii_case(EvalTask::GSM8K) {
+        bail!("only gsm8k is built in; run `{task}` with lm-eval, and give its results to `inferwatch import`");
+    }
+    let (target, task) =
+        (engine.target(), EvalTask { task: task.to_lowercase(), concurrency, limit, max_tokens, strict_match });
+    let report = |score| Report { task: &task.task, model: &target.model, conc: concurrency, score };
+    upload.check(&report(Score {
+        completed: 1,
+        metrics: Metrics::from_iter([("score", 1.0)]),
+        ..Default::default()
+    }))?;
+    let data = match data {
+        Some(path) => Gsm8k::read(&path)?,
+        None => datasets.in_cache().gsm8k().await?,
+    };
+    let records = Records::create(samples.as_deref())?;
+
+    let report = report(with_bar(async |progress| evaluate(&target, &task, &data, progress).await).await??);
+    let score = &report.score;
+    output.print(&report, || summary(score))?;
+    records.write(&score.samples)?;
+    conclude(score.errors.iter().chain(&score.warnings), score.failure(), upload.send(&report)).await
+}
+
+fn summary(Score { completed, failed, metrics, .. }: &Score) -> String {
+    let cell = |key: String| metrics.number(&key).map_or("-".to_owned(), |share| number(share * 100.0));
+    let row = |name: &str| vec![name.to_owned(), cell(format!("em_{name}")), cell(format!("em_{name}_se"))];
+    let rows = [["", "score (%)", "standard error"].map(str::to_owned).to_vec(), row("strict"), row("flexible")];
+    format!("{completed} answered and {failed} failed\n\n{}", table(&rows, 1))
+}

@@ -1,0 +1,47 @@
+//! What our own `bench` and `eval` print.
+
+use inferwatch_domain::{
+    job::GENERATOR,
+    measurement::{Measurement, Score},
+    point::keys,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    draft::{Draft, Origin},
+    error::{Fault, Outcome, skip},
+    fields::Field,
+    value::has,
+};
+
+pub fn is_result(value: &Value) -> bool {
+    has(value, &["completed", "failed", "metrics"])
+}
+
+pub fn draft(value: &Value) -> Outcome<Draft> {
+    if value["completed"] == 0 {
+        return skip("no request succeeded");
+    }
+    let unreadable = |error: serde_json::Error| Fault::Broken(error.to_string());
+    let mut draft = Draft::new(Origin::Tool);
+    for field in
+        [Field::Model, Field::Task, Field::Workload, Field::Isl, Field::Osl, Field::Conc, Field::Gpus, Field::Dataset]
+    {
+        draft.hint(field, value[field.to_string()].clone());
+    }
+    if has(value, &["task"]) {
+        let Score { metrics, samples, .. } = Score::deserialize(value).map_err(unreadable)?;
+        (draft.is_eval, draft.metrics, draft.samples) = (true, metrics, samples);
+        return Ok(draft);
+    }
+    let Measurement { completed, failed, metrics, .. } = Measurement::deserialize(value).map_err(unreadable)?;
+    (draft.generator, draft.metrics) = (Some(GENERATOR), metrics);
+    // Without `--gpus` these were for one GPU. They are worked out again for the number that is given now.
+    if value.get("gpus").is_some_and(Value::is_null) {
+        draft.metrics.retain(|key| !key.ends_with("tput_per_gpu"));
+    }
+    draft.metrics.set(keys::REQUESTS_COMPLETED, completed.into());
+    draft.metrics.set(keys::REQUEST_ERRORS, failed.into());
+    Ok(draft)
+}

@@ -1,0 +1,181 @@
+//! Requests of fixed nominal lengths, in a closed loop or at a Poisson rate.
+
+use std::{
+    iter::{once, repeat_with},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use fastrand::Rng;
+use inferwatch_domain::{format::count, measurement::FixedLoad};
+use tokio::{task::JoinSet, time::sleep_until};
+
+use crate::{
+    LoadError, Measured, Progress, Target, Words,
+    observe::Observer,
+    prompt::{Prompt, Prompts},
+    stream::Sender,
+    summary::Sent,
+};
+
+/// Requests in the order that they are sent.
+struct Queue {
+    prompts: Vec<Prompt>,
+    /// When each is due, from the start; empty in a closed loop.
+    arrivals: Vec<Duration>,
+    next: AtomicUsize,
+    /// How many found every stream busy when they were due.
+    held_back: AtomicUsize,
+}
+
+const BYTES_PER_TOKEN: u64 = 7;
+const MAX_GIB: u64 = 16;
+
+/// Warms the server up, then measures. Dropping the future stops every stream.
+pub async fn measure(
+    target: &Target,
+    load: &FixedLoad,
+    words: &Words,
+    progress: &Progress,
+) -> Result<Measured, LoadError> {
+    let sender = Sender::new(target, load.style.chat)?;
+    let (prompts, of_load, seed) = (Prompts::new(words, &target.model, load.style.chat), load.clone(), target.seed);
+    let [warmup, queue] = tokio::task::spawn_blocking(move || queues(&prompts, &of_load, seed)).await??.map(Arc::new);
+    let mut observer = Observer::new(target)?;
+
+    progress.begin("warming up", warmup.prompts.len(), "requests");
+    sender.connect_ahead(warmup.streams(load)).await;
+    warmup.send_all(&sender, load, progress).await;
+
+    progress.begin("measuring", queue.prompts.len(), "requests");
+    // At a rate most streams may never be needed, and an idle connection holds one of llama.cpp's few threads.
+    sender.connect_ahead(if load.rate.is_some() { 1 } else { queue.streams(load) }).await;
+    let (sent, duration) = observer.during(queue.send_all(&sender, load, progress)).await;
+    let held_back = queue.held_back.load(Relaxed);
+    drop((sender, warmup, queue));
+
+    let mut measured = Measured::of(sent, duration, load.style.goodput);
+    let measurement = &mut measured.measurement;
+    measurement.dataset = Some(load.dataset(&target.model));
+    load.rate.iter().for_each(|rate| measurement.metrics.set("request_rate", *rate));
+    measurement.warnings.extend((held_back > 0).then(|| {
+        let held_back = count(held_back, "request");
+        format!("{held_back} waited for one of the {} streams, and that wait is in no latency", load.concurrency)
+    }));
+    observer.report(measurement).await;
+    Ok(measured)
+}
+
+/// The warm-up and the measured requests.
+fn queues(prompts: &Prompts, load: &FixedLoad, seed: u64) -> Result<[Queue; 2], LoadError> {
+    let each = u64::from(load.isl) * BYTES_PER_TOKEN + 512;
+    let gib = (u64::from(load.requests) + u64::from(load.warmup)).saturating_mul(each) >> 30;
+    if gib >= MAX_GIB {
+        return Err(LoadError::TooLarge(gib));
+    }
+    let mut rng = Rng::with_seed(seed);
+    // First tokens count up, so that no two prompts share even one until the vocabulary runs out.
+    let mut first_token = rng.u32(..1 << 30);
+    let (mut for_arrivals, mut due) = (rng.fork(), 0.0);
+    let mut prompt = || {
+        let [input, output] = [load.isl, load.osl].map(|nominal| {
+            let shortest = (f64::from(nominal) * load.range_ratio) as u32;
+            rng.u32(shortest.min(nominal).max(1)..=nominal.max(1))
+        });
+        first_token += 1;
+        let mut rest = rng.fork();
+        prompts.make(once(first_token).chain(repeat_with(|| rest.u32(..))), input, output)
+    };
+    // The measured prompts come first, so that they do not depend on the length of the warm-up.
+    let [measured, warmup] = [load.requests, load.warmup].map(|count| (0..count).map(|_| prompt()).collect());
+    let mut arrival = |rate: f64| {
+        let now = Duration::from_secs_f64(due);
+        due -= (1.0 - for_arrivals.f64()).ln() / rate;
+        now
+    };
+    let arrivals = (0..load.requests).map_while(|_| load.rate.map(&mut arrival)).collect();
+    let queue = |prompts, arrivals| Queue { prompts, arrivals, next: 0.into(), held_back: 0.into() };
+    Ok([queue(warmup, Vec::new()), queue(measured, arrivals)])
+}
+
+impl Queue {
+    fn streams(&self, load: &FixedLoad) -> usize {
+        self.prompts.len().min(load.concurrency as usize)
+    }
+
+    async fn send_all(
+        self: &Arc<Self>,
+        sender: &Arc<Sender>,
+        load: &FixedLoad,
+        progress: &Progress,
+    ) -> (Vec<Sent>, Duration) {
+        let began = Instant::now();
+        let streams = (0..self.streams(load)).map(|_| self.clone().stream(sender.clone(), began, progress.clone()));
+        let sent = JoinSet::from_iter(streams).join_all().await;
+        let duration = began.elapsed();
+        (sent.into_iter().flatten().collect(), duration)
+    }
+
+    async fn stream(self: Arc<Self>, sender: Arc<Sender>, began: Instant, progress: Progress) -> Vec<Sent> {
+        let mut sent = Vec::new();
+        while let index = self.next.fetch_add(1, Relaxed)
+            && let Some(prompt) = self.prompts.get(index)
+        {
+            match self.arrivals.get(index) {
+                Some(due) if *due > began.elapsed() => sleep_until((began + *due).into()).await,
+                Some(_) if !sent.is_empty() => _ = self.held_back.fetch_add(1, Relaxed),
+                _ => {}
+            }
+            sent.push(Sent { at: began.elapsed(), outcome: sender.send(prompt).await, turn: None });
+            progress.advance();
+        }
+        sent
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use serde_json::Value;
+
+    use super::*;
+
+    fn made(range_ratio: f64, warmup: u32) -> [Queue; 2] {
+        let (rate, style) = (Some(50.0), Default::default());
+        let load = FixedLoad { isl: 100, osl: 10, concurrency: 1, requests: 1000, warmup, range_ratio, rate, style };
+        queues(&Prompts::new(&Words::without_tokenizer(false), "m", false), &load, 1).unwrap()
+    }
+
+    fn ids(prompt: &Prompt) -> Vec<u32> {
+        serde_json::from_value(serde_json::from_slice::<Value>(&prompt.body).unwrap()["prompt"].take()).unwrap()
+    }
+
+    #[test]
+    fn lengths_run_from_the_ratio_to_nominal() {
+        let span = |ratio| {
+            let lengths: Vec<usize> = made(ratio, 0)[1].prompts.iter().map(|prompt| ids(prompt).len()).collect();
+            (*lengths.iter().min().unwrap(), *lengths.iter().max().unwrap())
+        };
+        assert_eq!((span(0.8), span(1.0)), ((80, 100), (100, 100)));
+    }
+
+    #[test]
+    fn prompts_repeat_between_runs_and_share_no_first_token_within_one() {
+        let ([warmup, measured], [_, again]) = (made(1.0, 200), made(1.0, 0));
+        assert!(measured.prompts.iter().zip(&again.prompts).all(|(a, b)| a.body == b.body));
+        let firsts: HashSet<u32> = warmup.prompts.iter().chain(&measured.prompts).map(|it| ids(it)[0]).collect();
+        assert_eq!(firsts.len(), 1200);
+    }
+
+    #[test]
+    fn gaps_between_arrivals_are_exponential_at_the_rate() {
+        let [_, Queue { arrivals, .. }] = made(1.0, 0);
+        let gaps = arrivals.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64());
+        let gaps = inferwatch_domain::stats::Sample::new(gaps).unwrap();
+        assert!((gaps.mean() - 0.02).abs() < 0.002 && (gaps.std() - 0.02).abs() < 0.003, "{}", gaps.mean());
+    }
+}

@@ -1,0 +1,150 @@
+//! Playing conversations: each turn goes out once those before it have ended and its pause is over.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use inferwatch_domain::point::MAX_ERROR_RATE;
+use tokio::{
+    task::{JoinSet, spawn_blocking},
+    time::{sleep, sleep_until, timeout_at},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::script::{Play, Script};
+use crate::{
+    Progress,
+    prompt::{Prompt, Prompts},
+    stream::Sender,
+    summary::{Sent, TurnId},
+};
+
+pub struct Lanes {
+    script: Arc<Script>,
+    sender: Arc<Sender>,
+    prompts: Prompts,
+    seed: u64,
+    ended: AtomicUsize,
+    failures_in_a_row: AtomicUsize,
+    unfinished: AtomicUsize,
+    /// Set once the measurement has failed for good, so that a dead engine is not loaded for an hour.
+    give_up: CancellationToken,
+}
+
+#[derive(Clone, Copy)]
+struct Window {
+    began: Instant,
+    deadline: Instant,
+}
+
+/// How long the requests under way at the deadline get to end.
+const GRACE: Duration = Duration::from_secs(30);
+/// So that an engine that refuses at once is not flooded.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+const MAX_FAILURES_IN_A_ROW: usize = 50;
+
+impl Lanes {
+    pub fn new(script: Arc<Script>, sender: Arc<Sender>, prompts: Prompts, seed: u64) -> Self {
+        let (ended, failures_in_a_row, unfinished, give_up) = Default::default();
+        Self { script, sender, prompts, seed, ended, failures_in_a_row, unfinished, give_up }
+    }
+
+    pub fn unfinished(&self) -> usize {
+        self.unfinished.load(Relaxed)
+    }
+
+    pub async fn warm_up(self: Arc<Self>, lane: usize, progress: Progress) {
+        let play = self.script.play(lane, 0, self.seed);
+        for turn in self.script.opening(play).0 {
+            if let Some(prompt) = self.prompt(play, turn, true).await {
+                // What fails here fails again where it is counted.
+                let _ = self.sender.send(&prompt).await;
+            }
+        }
+        progress.advance();
+    }
+
+    pub async fn play(self: Arc<Self>, lane: usize, began: Instant, deadline: Instant) -> Vec<Sent> {
+        let mut sent = Vec::new();
+        for round in (0..).take_while(|_| Instant::now() < deadline && !self.give_up.is_cancelled()) {
+            let play = self.script.play(lane, round, self.seed);
+            let first = if round == 0 { self.script.opening(play).1 } else { 0 };
+            self.converse(play, first, Window { began, deadline }, &mut sent).await;
+        }
+        sent
+    }
+
+    /// Plays a conversation from its turn `first`.
+    async fn converse(self: &Arc<Self>, play: Play, first: usize, window: Window, sent: &mut Vec<Sent>) {
+        let turns = self.script.turns(play);
+        let (mut followers, mut waiting) = (vec![Vec::new(); turns.len()], vec![0; turns.len()]);
+        for (index, turn) in turns.iter().enumerate().skip(first) {
+            for earlier in turn.after.iter().filter(|earlier| **earlier >= first) {
+                followers[*earlier].push(index);
+                waiting[index] += 1;
+            }
+        }
+        let take = |turn: usize, pause: Duration| {
+            let (lanes, due) = (self.clone(), Instant::now() + pause);
+            async move { (turn, lanes.take_turn(play, turn, due, window).await) }
+        };
+        let ready = (first..turns.len()).filter(|turn| waiting[*turn] == 0);
+        let mut running = JoinSet::from_iter(ready.map(|turn| take(turn, Duration::ZERO)));
+        while let Some(ended) = running.join_next().await {
+            let (turn, request) = match ended {
+                Ok(ended) => ended,
+                Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+                Err(_) => return,
+            };
+            sent.extend(request);
+            for follower in followers[turn].iter().copied() {
+                waiting[follower] -= 1;
+                if waiting[follower] == 0 && Instant::now() < window.deadline {
+                    running.spawn(take(follower, self.script.pause(&turns[follower])));
+                }
+            }
+        }
+    }
+
+    /// `None` where it was not sent, or did not end in time.
+    async fn take_turn(self: Arc<Self>, play: Play, turn: usize, due: Instant, window: Window) -> Option<Sent> {
+        if !self.script.fits(&self.script.turns(play)[turn]) || self.give_up.is_cancelled() {
+            return None;
+        }
+        let prompt = self.prompt(play, turn, false).await?;
+        if due > Instant::now() {
+            self.give_up.run_until_cancelled(sleep_until(due.min(window.deadline).into())).await?;
+        }
+        let at = Some(Instant::now()).filter(|now| *now < window.deadline)? - window.began;
+        let Ok(outcome) = timeout_at((window.deadline + GRACE).into(), self.sender.send(&prompt)).await else {
+            self.unfinished.fetch_add(1, Relaxed);
+            return None;
+        };
+        self.count(outcome.is_ok()).await;
+        Some(Sent { at, outcome, turn: Some(TurnId { conversation: play.conversation, turn }) })
+    }
+
+    async fn count(&self, has_passed: bool) {
+        let ended = self.ended.fetch_add(1, Relaxed) + 1;
+        if has_passed {
+            return self.failures_in_a_row.store(0, Relaxed);
+        }
+        let in_a_row = self.failures_in_a_row.fetch_add(1, Relaxed) + 1;
+        // Twice the limit, so that no request still under way can save it.
+        let most = 2.0 * MAX_ERROR_RATE * (ended + self.script.load.concurrency as usize) as f64;
+        if in_a_row >= MAX_FAILURES_IN_A_ROW && in_a_row as f64 > most {
+            self.give_up.cancel();
+        }
+        sleep(PAUSE_AFTER_FAILURE).await;
+    }
+
+    /// A long prompt takes milliseconds to write, which other streams must not wait for.
+    async fn prompt(self: &Arc<Self>, play: Play, turn: usize, is_warm_up: bool) -> Option<Prompt> {
+        let lanes = self.clone();
+        spawn_blocking(move || lanes.script.prompt(&lanes.prompts, play, turn, is_warm_up)).await.ok()
+    }
+}

@@ -1,0 +1,125 @@
+//! Against servers that misbehave on a real socket.
+
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+};
+
+use super::*;
+
+const HEAD: &str = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n";
+const TOKEN: &str = "data: {\"choices\":[{\"text\":\"a\"}]}\n\n";
+
+fn chunk(text: &str) -> String {
+    format!("{:x}\r\n{text}\r\n", text.len())
+}
+
+fn whole_reply() -> String {
+    [HEAD, &chunk(TOKEN), &chunk(TOKEN), &chunk("data: [DONE]\n\n"), &chunk("")].concat()
+}
+
+/// Reads one request, whose body is `{}`.
+async fn request(socket: &mut TcpStream) -> String {
+    let mut bytes = Vec::new();
+    while !bytes.ends_with(b"{}") && socket.read_buf(&mut bytes).await.unwrap() > 0 {}
+    String::from_utf8(bytes).unwrap()
+}
+
+/// A sender to a server that runs `serve` on each connection, and the count of those.
+async fn serving<F: Future<Output = ()> + Send + 'static>(
+    stall_timeout: Duration,
+    serve: impl Fn(TcpStream) -> F + Send + 'static,
+) -> (Arc<Sender>, Arc<AtomicU32>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/base", listener.local_addr().unwrap()).parse().unwrap();
+    let (connections, target) = (Arc::new(AtomicU32::new(0)), Target::new(url, "m".into()));
+    let counter = connections.clone();
+    tokio::spawn(async move {
+        while let Ok((socket, _)) = listener.accept().await {
+            counter.fetch_add(1, Relaxed);
+            tokio::spawn(serve(socket));
+        }
+    });
+    (Sender::new(&Target { stall_timeout, api_key: Some("key".into()), ..target }, false).unwrap(), connections)
+}
+
+async fn tokens(sender: &Sender) -> Result<u32, Failure> {
+    let prompt = Prompt { body: b"{}".to_vec(), output_tokens: 2, ..Default::default() };
+    sender.send(&prompt).await.map(|timing| timing.output_tokens)
+}
+
+const PATIENT: Duration = Duration::from_secs(300);
+
+#[tokio::test]
+async fn one_connection_opened_ahead_carries_every_request_with_its_key() {
+    let (sender, connections) = serving(PATIENT, |mut socket| async move {
+        while let head = request(&mut socket).await
+            && head.starts_with("POST /base/v1/completions HTTP/1.1\r\n")
+            && head.contains("\r\nAuthorization: Bearer key\r\n")
+        {
+            socket.write_all(whole_reply().as_bytes()).await.unwrap();
+        }
+    })
+    .await;
+    sender.connect_ahead(1).await;
+    assert_eq!([tokens(&sender).await, tokens(&sender).await, tokens(&sender).await], [Ok(2), Ok(2), Ok(2)]);
+    assert_eq!(connections.load(Relaxed), 1);
+}
+
+#[tokio::test]
+async fn a_kept_alive_connection_that_closes_as_it_is_used_loses_no_request() {
+    let (sender, connections) = serving(PATIENT, |mut socket| async move {
+        request(&mut socket).await;
+        socket.write_all(whole_reply().as_bytes()).await.unwrap();
+        request(&mut socket).await;
+    })
+    .await;
+    assert_eq!([tokens(&sender).await, tokens(&sender).await, tokens(&sender).await], [Ok(2), Ok(2), Ok(2)]);
+    assert_eq!(connections.load(Relaxed), 3);
+}
+
+#[tokio::test]
+async fn a_fresh_connection_that_closes_is_a_failure_and_is_not_sent_again() {
+    let (sender, connections) = serving(PATIENT, |mut socket| async move { _ = request(&mut socket).await }).await;
+    assert!(matches!(tokens(&sender).await, Err(Failure::Transport(_))));
+    assert_eq!(connections.load(Relaxed), 1);
+}
+
+#[tokio::test]
+async fn a_stream_that_is_cut_off_is_a_failure() {
+    let (sender, _) = serving(PATIENT, |mut socket| async move {
+        request(&mut socket).await;
+        socket.write_all([HEAD, &chunk(TOKEN), &chunk(TOKEN)[..20]].concat().as_bytes()).await.unwrap();
+    })
+    .await;
+    assert_eq!(tokens(&sender).await, Err(Failure::Truncated));
+}
+
+#[tokio::test]
+async fn a_stream_left_open_after_done_is_complete() {
+    let (sender, _) = serving(PATIENT, |mut socket| async move {
+        request(&mut socket).await;
+        socket.write_all(whole_reply().strip_suffix(&chunk("")).unwrap().as_bytes()).await.unwrap();
+        request(&mut socket).await;
+    })
+    .await;
+    assert_eq!([tokens(&sender).await, tokens(&sender).await], [Ok(2), Ok(2)]);
+}
+
+#[tokio::test]
+async fn pings_do_not_hide_a_stall_and_a_hung_engine_is_given_up_on() {
+    let limit = Duration::from_millis(50);
+    let (sender, _) = serving(limit, |mut socket| async move {
+        request(&mut socket).await;
+        let mut next = HEAD.to_owned();
+        while socket.write_all(next.as_bytes()).await.is_ok() {
+            next = chunk(": ping\n\n");
+            sleep(Duration::from_millis(5)).await;
+        }
+    })
+    .await;
+    for _ in 0..MAX_STALLS {
+        assert_eq!(tokens(&sender).await, Err(Failure::Stalled(limit)));
+    }
+    assert_eq!(tokens(&sender).await, Err(Failure::NotSent));
+}

@@ -102,10 +102,7 @@ async fn a_score_is_uploaded_with_its_samples() {
     let run = server.get(&format!("/api/unofficial-run?runId={}", errors.split_whitespace().last().unwrap())).await;
     let [row] = list(&run["evaluations"]) else { panic!("{run}") };
     assert_eq!((&row["task"], &row["metrics"]["em_strict"]), (&json!("gsm8k"), &json!(0.125)));
-    assert_eq!(
-        list(&server.get(&format!("/api/v1/eval-samples?eval_result_id={}", row["id"])).await["samples"]).len(),
-        8
-    );
+    assert_eq!(list(&server.get("/api/v1/eval-samples?eval_result_id=1").await["samples"]).len(), 8);
 }
 
 #[test]

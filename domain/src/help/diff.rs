@@ -31,12 +31,23 @@ impl HelpDiff {
         let defaults = new.flags().iter().filter_map(|flag| {
             let (name, before) = flag.long_names().find_map(|name| Some((name, old.working(name)?)))?;
             let (old, new) = (before.default.clone()?, flag.default.clone()?);
-            (old != new).then(|| ChangedDefault { flag: name.to_owned(), old, new })
+            // Once `--no-x` shares an entry with `--x`, the default is that of `--x`.
+            let is_flipped = name.starts_with("--no-") && flag.long_names().count() > before.long_names().count();
+            (plain(&old) != plain(&new) && !is_flipped).then(|| ChangedDefault { flag: name.to_owned(), old, new })
         });
         Self { added: only_in(new, old), removed: only_in(old, new), defaults: defaults.collect() }
     }
 
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+}
+
+/// `0.8` is `0.80`, and `disabled` is `false`.
+fn plain(default: &str) -> String {
+    match default.to_lowercase().as_str() {
+        "enabled" | "on" => "true".to_owned(),
+        "disabled" | "off" => "false".to_owned(),
+        other => other.parse::<f64>().map_or(other.to_owned(), |number| number.to_string()),
     }
 }

@@ -80,6 +80,13 @@ fn a_flag_that_is_listed_only_as_removed_counts_as_removed() {
 }
 
 #[test]
+fn a_default_that_is_only_written_differently_has_not_changed() {
+    let old = "--heat N   a (default: 0.8)\n--slots   b (default: false)\n--no-map   c (default: false)\n";
+    let new = "--heat N   a (default: 0.80)\n--slots   b (default: disabled)\n--map, --no-map   c (default: true)\n";
+    assert_eq!(HelpDiff::between(&Help::parse(old), &Help::parse(new)).defaults, []);
+}
+
+#[test]
 fn each_parsers_refusal_names_the_flag_and_what_it_offers() {
     for (output, expected) in [
         ("usage: x [--a]\nvllm: error: unrecognized arguments: --a 3 --b=4", "Unknown --a --b"),

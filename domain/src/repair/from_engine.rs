@@ -37,9 +37,9 @@ pub(super) fn repairs(evidence: &Evidence) -> Vec<Repair> {
 fn replacements(flag: &str, refusal: &Refusal, evidence: &Evidence) -> Vec<Repair> {
     let found = successors(flag, refusal, evidence);
     let fate = match refusal.objection {
-        Objection::Ambiguous => "finds ambiguous",
-        Objection::Removed => "has removed",
-        _ => "does not know",
+        Objection::Ambiguous => "is now ambiguous",
+        Objection::Removed => "has been removed",
+        _ => "is unknown to the engine",
     };
     let mut repairs = Vec::new();
     for successor in &found {
@@ -55,11 +55,11 @@ fn replacements(flag: &str, refusal: &Refusal, evidence: &Evidence) -> Vec<Repai
         let others = found.iter().filter(|other| other.flags != successor.flags);
         repairs.push(Repair {
             alternatives: others.flat_map(|other| &other.flags).map(|other| other.name.clone()).collect(),
-            ..repair(edits, format!("The engine {fate} {flag}; {}.", successor.why))
+            ..repair(edits, format!("{flag} {fate}; {}.", successor.why))
         });
     }
     if found.is_empty() && refusal.objection != Objection::Ambiguous {
-        repairs.push(repair(vec![Edit::remove(flag)], format!("The engine {fate} {flag}, and has nothing like it.")));
+        repairs.push(repair(vec![Edit::remove(flag)], format!("{flag} {fate}, and no flag has taken its place.")));
     }
     repairs
 }

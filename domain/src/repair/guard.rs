@@ -11,26 +11,39 @@ use crate::{
     point::Workload,
 };
 
-/// Settings that say what is measured, as patterns: `*` stands for any words, or none. The names of one row mean the
-/// same, so one can be renamed to another.
-const BENCHMARK: [(&str, &str); 17] = [
-    ("precision", "*kv-cache-dtype cache-type-k ctk"),
-    ("precision", "cache-type-v ctv"),
-    ("precision", "*quantization* *quantize* *quant* q"),
-    ("precision", "*dtype* *precision* *cache-type* *type-k *type-v ctkd ctvd torchao-config *w4a4* *w4a8* *w8a8*"),
-    ("model", "*draft-model *draft-model-path model-draft md hfd hfrd *hf-repo-draft *draft-hf"),
-    ("model", "model m model-path model-dir model-id model-tag model-name model-url mu hf hfr hff hf-repo hf-file"),
-    ("model", "tokenizer tokenizer-path"),
-    ("model", "*revision *lora* hf-overrides *model-override* override-kv config chat-template control-vector*"),
-    ("shape", "tp *tp-size tensor-parallel*"),
-    ("shape", "pp *pp-size pipeline-parallel*"),
-    ("shape", "ep *ep-size *expert-parallel* enable-ep-moe"),
-    ("shape", "dp *dp-size data-parallel-size enable-dp-attention"),
-    ("shape", "dcp* pcp* *context-parallel-size nnodes disaggregation-mode *visible-devices"),
+/// Settings that say what is measured, as patterns: `*` stands for any words, or none.
+const BENCHMARK: [(&str, &str); 6] = [
+    (
+        "precision",
+        "*dtype* *precision* *quantization* *quantize* *quant* q *cache-type* *type-k *type-v ctk ctv ctkd ctvd \
+        torchao-config *w4a4* *w4a8* *w8a8*",
+    ),
+    (
+        "model",
+        "model m model-path model-dir model-id model-tag model-name model-url mu hf hfr hff hf-repo* hf-file dr \
+        docker-repo *draft-model *draft-model-path *draft-hf model-draft md hfd hfrd tokenizer tokenizer-path \
+        *revision *lora* hf-overrides *model-override* override-kv config chat-template control-vector* *default",
+    ),
+    (
+        "shape",
+        "tp *tp-size tensor-parallel* pp *pp-size pipeline-parallel* ep *ep-size *expert-parallel* enable-ep-moe dp \
+        *dp-size data-parallel-size enable-dp-attention dcp* pcp* *context-parallel-size nnodes disaggregation-mode \
+        *visible-devices",
+    ),
     ("KV offload", "enable-hierarchical-cache enable-lmcache kv-offloading-backend kv-transfer-config"),
-    ("speculation", "speculative-algorithm speculative-algo spec-type speculative-config speculative-config-method"),
-    ("workload", "n n-predict predict max-new-tokens max-tokens ignore-eos *generation-config"),
-    ("workload", "*auto-truncate isl osl *simulate*"),
+    ("speculation", "speculative-algorithm spec-type speculative-config speculative-config-method"),
+    (
+        "workload",
+        "n n-predict predict max-new-tokens max-tokens ignore-eos *generation-config *auto-truncate isl osl *simulate*",
+    ),
+];
+/// Names of one such setting, which anyone may swap.
+const SYNONYMS: [&str; 5] = [
+    "model m model-path",
+    "tp tp-size tensor-parallel-size",
+    "pp pp-size pipeline-parallel-size",
+    "ep ep-size expert-parallel-size",
+    "dp dp-size data-parallel-size",
 ];
 /// A switch that names a number format turns it on.
 const FORMATS: &str = "*fp4* *fp8* *nvfp4* *mxfp4* *mxfp8* *int4* *int8* *fp16* *bf16*";
@@ -48,16 +61,15 @@ pub(super) fn check(edit: &Edit, source: Source, family: &Family) -> Result<(), 
     match edit {
         Edit::Rename { flag, to } => {
             well_formed(to)?;
-            match (benchmark_row(flag), benchmark_row(to)) {
-                (Some(old), Some(new)) if old == new => Ok(()),
-                // Only the engine can say that a name unknown to us means the same.
-                (Some(_), None) if source == Source::Engine => may_add(to, &[]),
-                _ => {
-                    may_change(flag)?;
-                    may_change(to)?;
-                    if is_among(CODE, flag) && source == Source::Engine { Ok(()) } else { may_add(to, &[]) }
-                }
+            // Only the engine can say that a name unknown to us means the same.
+            let is_vouched = source == Source::Engine && (decides(to).is_none() || decides(to) == decides(flag));
+            if SYNONYMS.iter().any(|names| is_among(names, flag) && is_among(names, to)) {
+                return Ok(());
             }
+            if !is_vouched {
+                may_switch(flag).and_then(|()| may_switch(to))?;
+            }
+            if is_vouched && is_among(CODE, flag) { Ok(()) } else { may_add(to, &[]) }
         }
         Edit::Remove { flag } | Edit::Set { flag, value: Arg::Switch(false), .. } => may_switch(flag),
         Edit::Set { flag, value, .. } => {
@@ -83,7 +95,7 @@ fn well_formed(flag: &str) -> Result<(), Refused> {
 }
 
 fn may_change(setting: &str) -> Result<(), Refused> {
-    benchmark_row(setting).map_or(Ok(()), |row| Err(changes(setting, BENCHMARK[row].0)))
+    decides(setting).map_or(Ok(()), |what| Err(changes(setting, what)))
 }
 
 fn may_switch(flag: &str) -> Result<(), Refused> {
@@ -133,10 +145,11 @@ fn changes(setting: &str, what: &'static str) -> Refused {
     Refused::ChangesBenchmark { setting: setting.to_owned(), what }
 }
 
-fn benchmark_row(setting: &str) -> Option<usize> {
+/// The part of the benchmark that a setting decides, if any.
+pub(super) fn decides(setting: &str) -> Option<&'static str> {
     // vLLM sets one key of a JSON flag as `--speculative-config.model`.
     let key = setting.rsplit('.').next().unwrap_or(setting);
-    BENCHMARK.iter().position(|(_, patterns)| is_among(patterns, setting) || is_among(patterns, key))
+    BENCHMARK.iter().find(|(_, patterns)| is_among(patterns, setting) || is_among(patterns, key)).map(|row| row.0)
 }
 
 fn is_among(patterns: &str, setting: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Evidence, settings};
+use super::{Evidence, guard, settings};
 use crate::{
     family::Arg,
     help::{Flag, Help, Mention, Objection, Refusal, is_same_flag, mentions},
@@ -15,6 +15,7 @@ pub(super) struct Successor {
 }
 
 /// The share of their words that two descriptions need in common before one flag is taken for the other.
+/// Half will do where their names have as much in common.
 const ALIKE: f64 = 0.6;
 
 /// Best first: what the old help gave as an alias, then the nearest description, then the first named.
@@ -34,7 +35,8 @@ pub(super) fn successors(flag: &str, refusal: &Refusal, evidence: &Evidence) -> 
     let aliases: Vec<Mention> = old.map(|old| aliases(flag, old)).unwrap_or_default();
     let mut named = named(flag, refusal, new_help);
     let is_guess = named.is_empty();
-    if let Some(new_help) = new_help.filter(|_| is_guess) {
+    // A wrong guess at such a flag would measure something else under the same name.
+    if let Some(new_help) = new_help.filter(|_| is_guess && guard::decides(flag).is_none()) {
         named = lookalikes(flag, old, new_help, evidence.old_help);
     }
     let first_named = named.first().cloned();
@@ -106,7 +108,8 @@ fn lookalikes(flag: &str, old: Option<&Flag>, new_help: &Help, old_help: Option<
     let parts = words_of(flag);
     let is_alike = |name: &str, new: &Flag| {
         let is_named_alike = (parts.len() > 1 && parts.is_subset(&words_of(name))) || parts == words_of(name);
-        let is_described_alike = old.is_some_and(|old| likeness(old, new) >= ALIKE);
+        let needed = if overlap(&parts, &words_of(name)) >= ALIKE { ALIKE / 2.0 } else { ALIKE };
+        let is_described_alike = old.is_some_and(|old| likeness(old, new) >= needed);
         is_negative(name) == is_negative(flag) && (is_named_alike || is_described_alike)
     };
     let added = new_help.working_names().filter(|(name, _)| old_help.is_none_or(|help| help.flag(name).is_none()));
@@ -121,7 +124,11 @@ fn likeness(old: &Flag, new: &Flag) -> f64 {
         let notes = ["(default", "[default", "(env:", "[env:"].iter().filter_map(|note| flag.description.find(note));
         words_of(&flag.description[..notes.min().unwrap_or(flag.description.len())])
     });
-    old.intersection(&new).count() as f64 / old.union(&new).count().max(1) as f64
+    overlap(&old, &new)
+}
+
+fn overlap(one: &BTreeSet<String>, other: &BTreeSet<String>) -> f64 {
+    one.intersection(other).count() as f64 / one.union(other).count().max(1) as f64
 }
 
 fn words_of(text: &str) -> BTreeSet<String> {

@@ -1,6 +1,6 @@
 //! What rules look for in a line, and an index that looks for all of it at once.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
+use aho_corasick::{AhoCorasick, BuildError};
 use serde::Deserialize;
 
 /// Text anywhere in a line, in any case. A `*` stands for any text.
@@ -43,7 +43,6 @@ impl<T: Copy> Index<T> {
     pub fn new(phrases: Vec<(Phrase, T)>) -> Result<Self, BuildError> {
         let automaton = AhoCorasick::builder()
             .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::DFA))
             .build(phrases.iter().map(|(phrase, _)| phrase.longest()))?;
         Ok(Self { automaton, phrases })
     }

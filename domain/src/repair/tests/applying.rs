@@ -63,6 +63,7 @@ fn what_is_no_repair_is_refused_with_the_reason() {
         the model | "op": "set-env", "name": "LLAMA_ARG_MODEL", "value": "other"
         the precision | "op": "remove", "flag": "quantization"
         the precision | "op": "rename", "flag": "quantization", "to": "note"
+        the precision | "op": "rename", "flag": "quantization", "to": "draft-quantization"
         the precision | "op": "rename", "flag": "batch", "to": "dtype"
         the precision | "op": "set", "flag": "kv_cache_dtype", "value": "fp8"
         the precision | "op": "set", "flag": "kv-cache-d", "value": "fp8"

@@ -71,6 +71,15 @@ fn an_unknown_flag_follows_the_helps_or_else_goes() {
 }
 
 #[test]
+fn only_the_engines_own_word_renames_a_flag_that_decides_the_benchmark() {
+    let (family, new) = (with_args("dtype: half"), "  --weights T  The number format of the weights.");
+    let log = "serve: error: unrecognized arguments: --dtype half";
+    assert_eq!(proposed(&family, log, ["  --dtype T  The number format of the weights.", new], &[]), None);
+    let repair = proposed(&family, log, ["  --dtype T  Deprecated alias for --weights.", new], &[]);
+    assert_eq!(edits(repair.as_ref()), "rename --dtype to --weights");
+}
+
+#[test]
 fn a_refused_value_is_respelled_and_never_guessed() {
     let log = "error while handling argument \"--flash\": expected value for argument";
     let repair = proposed(&with_args("flash: true"), log, ["", "--flash [on|off|auto]   attention"], &[]);

@@ -8,4 +8,5 @@ mod mirror;
 mod oracle;
 mod plan;
 mod tags;
+mod triage;
 mod wire;

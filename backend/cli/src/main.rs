@@ -16,6 +16,7 @@ mod serve;
 mod store;
 mod tags;
 mod token;
+mod triage;
 mod user;
 
 use std::{io::IsTerminal, process::ExitCode};
@@ -58,6 +59,8 @@ enum Command {
     Plan(plan::Args),
     /// Say which image would be tried next, and why the others would not
     Tags(tags::Args),
+    /// Find the root cause in a failed engine's log, and say whose fault it is
+    Triage(triage::Args),
     /// Manage admins
     User(user::Args),
     /// Manage the tokens of runners and uploaders
@@ -87,6 +90,7 @@ async fn main() -> ExitCode {
         Command::Compare(args) => compare::run(args).await,
         Command::Plan(args) => plan::run(args).map(done),
         Command::Tags(args) => tags::run(args).await.map(done),
+        Command::Triage(args) => triage::run(args).map(done),
         Command::User(args) => user::run(args).await.map(done),
         Command::Token(args) => token::run(args).await.map(done),
         Command::Guard(args) => runner::guard(args).await.map(done),

@@ -23,6 +23,7 @@ pub use collect::{Collected, collect};
 use error::Fault;
 pub use error::FormatError;
 use inferwatch_domain::import::Record;
+pub use input::decoded;
 pub use limits::*;
 pub use options::{Facts, Input, Options};
 use session::Session;

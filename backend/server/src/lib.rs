@@ -1,5 +1,6 @@
 //! Inferwatch's server: the API, the store, the watcher of registries and the conductor of candidates.
 
+mod adviser;
 mod api;
 mod auth;
 mod clock;
@@ -21,6 +22,7 @@ mod watch;
 #[cfg(test)]
 mod testing;
 
+pub use adviser::Adviser;
 pub use auth::{tokens, users};
 pub use clock::Clock;
 pub use cron::{Cron, Schedule};

@@ -13,6 +13,7 @@ use std::{
 use budget::Budget;
 pub use content::Content;
 use flate2::read::MultiGzDecoder;
+pub use text::decoded;
 use text::peek;
 use zip::ZipArchive;
 

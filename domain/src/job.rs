@@ -1,13 +1,16 @@
 //! A job: start one engine, measure one point or score one eval, clean up.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    candidate::ImageFacts,
     family::{PlannedPoint, Recipe},
     hash::fingerprint,
     image::ImageRef,
     measurement::{EvalTask, FixedLoad, Measurement, Score, TraceLoad},
-    point::{Eval, Point, Provenance},
+    point::{Eval, EvalKey, Metrics, Point, Provenance, ThroughputBasis},
 };
 
 /// All that a runner needs to do a job, and all that the server needs to file its result.
@@ -20,6 +23,19 @@ pub struct JobSpec {
     pub point: PlannedPoint,
     pub recipe: Recipe,
     pub task: Task,
+    /// Where the family's script does the task: the variables that describe it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<BTreeMap<String, String>>,
+    /// Where the job only checks, without GPUs, that the engine takes the recipe.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<Probe>,
+}
+
+/// What a preflight job does besides starting the engine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    /// Set where the `--help` and labels of this image and of the new one are wanted.
+    pub old_image: Option<ImageRef>,
 }
 
 /// What is done to the engine once it is healthy.
@@ -38,8 +54,11 @@ pub enum Task {
 #[strum(serialize_all = "lowercase")]
 pub enum Stage {
     Baseline,
+    Preflight,
     Smoke,
     Sweep,
+    Confirm,
+    Bisect,
 }
 
 #[derive(
@@ -65,6 +84,19 @@ pub enum Outcome {
     Scored {
         score: Score,
     },
+    /// A script left a result file with these figures.
+    Reported {
+        metrics: Metrics,
+        basis: ThroughputBasis,
+        provenance: Provenance,
+    },
+    /// The engine was started without GPUs, and what it said is in the log.
+    Probed {
+        /// Its own refusal of an argument.
+        refusal: Option<String>,
+        /// The old image's and the new one's.
+        facts: Option<Box<[ImageFacts; 2]>>,
+    },
     Failed {
         error: String,
     },
@@ -78,23 +110,55 @@ pub const GENERATOR: &str = "inferwatch/1";
 impl JobSpec {
     /// The point that a measurement of this job makes.
     pub fn point(&self, measurement: &Measurement) -> Point {
-        let Self { family: _, image, model, point, recipe, task } = self;
-        let mut metrics = measurement.metrics_on(point.config.gpus());
-        metrics.merge(point.parallelism.clone());
+        let Self { model, point, task, .. } = self;
         let dataset = match task {
             Task::Fixed(load) => Some(load.dataset(model)),
             _ => measurement.dataset.clone(),
         };
-        Point {
-            metrics,
-            provenance: Provenance {
-                image: Some(image.to_string()),
-                recipe_fingerprint: Some(fingerprint(&(image, model, &point.config, point.workload, recipe))),
-                dataset,
-                generator: Some(GENERATOR.to_owned()),
-            },
-            ..point.unmeasured()
-        }
+        let provenance = Provenance { dataset, generator: Some(GENERATOR.to_owned()), ..Provenance::default() };
+        self.point_with(measurement.metrics_on(point.config.gpus()), ThroughputBasis::default(), provenance)
+    }
+
+    /// This job's point, with figures that anything measured. What was measured, and on which image, the job says.
+    pub fn point_with(&self, mut metrics: Metrics, basis: ThroughputBasis, provenance: Provenance) -> Point {
+        let Self { image, point, .. } = self;
+        metrics.merge(point.parallelism.clone());
+        let provenance = Provenance {
+            image: Some(image.to_string()),
+            recipe_fingerprint: Some(self.recipe_fingerprint()),
+            ..provenance
+        };
+        Point { metrics, basis, provenance, ..point.unmeasured() }
+    }
+
+    pub fn recipe_fingerprint(&self) -> String {
+        fingerprint(&(&self.image, &self.model, &self.point.config, self.point.workload, &self.recipe))
+    }
+
+    /// Such as `8k/1k c64 TP8` or `gsm8k 8k/1k c64 TP8`.
+    pub fn label(&self) -> String {
+        let kind = if self.probe.is_some() { Some("flags of") } else { self.task.eval_name() };
+        Vec::from_iter(kind.map(str::to_owned).into_iter().chain([self.point.key().label()])).join(" ")
+    }
+
+    pub fn gpus(&self) -> u32 {
+        if self.probe.is_some() { 0 } else { self.point.config.gpus() }
+    }
+
+    pub fn is_benchmark(&self) -> bool {
+        self.probe.is_none() && self.task.eval_name().is_none()
+    }
+
+    /// `None` unless it is an eval.
+    pub fn eval_key(&self) -> Option<EvalKey> {
+        self.task.eval_name().map(|_| self.eval(&Score::default()).key())
+    }
+
+    /// The same for jobs that would measure the same thing in the same way, whatever their family or tag.
+    pub fn work(&self, pool: &str) -> String {
+        let Self { family: _, image, model, point, recipe, task, script, probe } = self;
+        let what = (&point.config, &point.parallelism, point.workload, point.offload, point.twin);
+        fingerprint(&(pool, image.exact(), model, what, recipe, task, script, probe))
     }
 
     /// The eval that a score of this job makes.
@@ -147,7 +211,8 @@ impl Outcome {
             Self::Measured { measurement } => measurement.failure(),
             Self::Scored { score } => score.failure(),
             Self::Failed { error } => Some(error.clone()),
-            Self::Interrupted => None,
+            Self::Probed { refusal, .. } => refusal.clone(),
+            Self::Reported { .. } | Self::Interrupted => None,
         }
     }
 
@@ -157,7 +222,8 @@ impl Outcome {
             Self::Measured { measurement: Measurement { errors, warnings, .. } }
             | Self::Scored { score: Score { errors, warnings, .. } } => errors.iter_mut().chain(warnings).collect(),
             Self::Failed { error } => vec![error],
-            Self::Interrupted => Vec::new(),
+            Self::Probed { refusal, .. } => Vec::from_iter(refusal),
+            Self::Reported { .. } | Self::Interrupted => Vec::new(),
         }
     }
 }

@@ -20,7 +20,14 @@ impl MigrationTrait for Migration {
             .refers("image_id", "images")
             .may_refer("run_id", "runs")
             .may_refer("baseline_run_id", "runs")
-            .columns([text("old_image"), text("state"), text("machine"), text_null("opened_by"), text_null("why")])
+            .columns([
+                text("old_image"),
+                text("state"),
+                text("machine"),
+                text("findings"),
+                text_null("opened_by"),
+                text_null("why"),
+            ])
             .columns(["opened_at", "updated_at"].map(timestamp_with_time_zone))
             .index(&["family_id", "state"]);
         let events = NewTable::with_id("events")
@@ -37,7 +44,12 @@ impl MigrationTrait for Migration {
         let runners = NewTable::with_id("runners")
             .columns([text_uniq("name"), text("pool"), text("instance"), text("executor"), integer("gpus")])
             .refers("token_id", "tokens")
-            .columns([timestamp_with_time_zone("seen_at")]);
+            .columns([
+                timestamp_with_time_zone("seen_at"),
+                text("standing"),
+                text_null("reason"),
+                text_null("architecture"),
+            ]);
         let jobs = NewTable::with_id("jobs")
             .refers("run_id", "runs")
             .may_refer("candidate_id", "candidates")
@@ -45,16 +57,32 @@ impl MigrationTrait for Migration {
             .may_refer("point_id", "points")
             .columns([text("stage"), text("pool"), integer("gpus"), text("spec"), text("state")])
             .columns([boolean("cancel_requested"), integer("attempts"), timestamp_with_time_zone("queued_at")])
-            .columns(["lease_key", "progress", "error"].map(text_null))
-            .columns(["lease_expires_at", "started_at", "ended_at"].map(timestamp_with_time_zone_null))
+            .columns([text("work"), big_integer("rank"), integer("retry"), integer("repairs"), double("gpu_seconds")])
+            .may_refer("after_job_id", "jobs")
+            .may_refer("reused_job_id", "jobs")
+            .may_refer("only_runner_id", "runners")
+            .columns([text("avoided_runners")])
+            .columns(["lease_key", "progress", "error", "triage"].map(text_null))
+            .columns(["paused_until", "lease_expires_at", "started_at", "ended_at"].map(timestamp_with_time_zone_null))
             .index(&["state", "pool"])
             .index(&["point_id"])
+            .index(&["candidate_id"])
+            .index(&["work"])
+            .index(&["pool", "ended_at"])
             .index(&["run_id"]);
         let logs = NewTable::keyed_by("job_logs", &["job_id", "attempt", "chunk"]).refers("job_id", "jobs").columns([
             integer("attempt"),
             integer("chunk"),
             text("text"),
         ]);
-        create(manager, [candidates, events, changelog, runners, jobs, logs]).await
+        let facts = NewTable::keyed_by("image_facts", &["candidate_id"])
+            .refers("candidate_id", "candidates")
+            .columns([text("facts")]);
+        let notices = NewTable::with_id("notices").columns([
+            text("text"),
+            integer("attempts"),
+            timestamp_with_time_zone("due_at"),
+        ]);
+        create(manager, [candidates, events, changelog, runners, jobs, logs, facts, notices]).await
     }
 }

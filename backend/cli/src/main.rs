@@ -9,6 +9,7 @@ mod import;
 mod mirror;
 mod output;
 mod plan;
+mod policy;
 mod reading;
 mod registry;
 mod runner;
@@ -40,7 +41,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Serve the API and web app, watch registries and conduct candidates
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Take jobs from a server and run them on this machine
     Runner(runner::Args),
     /// Load an OpenAI-compatible server and report its latency and throughput
@@ -80,7 +81,7 @@ async fn main() -> ExitCode {
     raise_file_limit();
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
-        Command::Serve(args) => serve::run(args).await.map(done),
+        Command::Serve(args) => serve::run(*args).await.map(done),
         Command::Runner(args) => runner::run(args).await.map(done),
         Command::Bench(args) => bench::run(args).await,
         Command::Eval(args) => eval::run(args).await,

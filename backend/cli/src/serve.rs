@@ -2,9 +2,9 @@ use std::{net::TcpListener, path::PathBuf};
 
 use anyhow::{Result, anyhow};
 use inferwatch_domain::api::Demo;
-use inferwatch_server::{Clock, Location, RegistrySettings, Schedule, ServeOptions, Store, serve, users};
+use inferwatch_server::{Clock, Location, Policy, RegistrySettings, Schedule, ServeOptions, Store, serve, users};
 
-use crate::{plan::read_families, registry::RegistryArgs, store::StoreArgs};
+use crate::{plan::read_families, policy::PolicyArgs, registry::RegistryArgs, store::StoreArgs};
 
 #[derive(clap::Args)]
 #[command(
@@ -30,6 +30,9 @@ pub struct Args {
     /// Show example figures from a throwaway database, and call no outside host
     #[arg(long, env = "INFERWATCH_DEMO", value_parser = clap::builder::BoolishValueParser::new())]
     demo: bool,
+
+    #[command(flatten)]
+    policy: PolicyArgs,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -37,6 +40,8 @@ pub async fn run(args: Args) -> Result<()> {
     let file = args.families.as_deref().filter(|_| !args.demo);
     let families = file.map(|file| read_families(file, args.runners.as_deref())).transpose()?.unwrap_or_default();
     let registries = RegistrySettings { offline: args.demo, ..args.registries.settings()? };
+    // The demo calls no outside host.
+    let policy = if args.demo { Policy::default() } else { args.policy.read()? };
     let listener =
         TcpListener::bind(&args.listen).map_err(|error| anyhow!("cannot listen on {}: {error}", args.listen))?;
 
@@ -59,7 +64,7 @@ pub async fn run(args: Args) -> Result<()> {
         demo: args.demo.then_some(Demo { password: generated_password }),
     };
     eprintln!("Serving {}on http://{}", if args.demo { "the demo " } else { "" }, listener.local_addr()?);
-    Ok(serve(store, listener, options).await?)
+    Ok(serve(store.with_policy(policy), listener, options).await?)
 }
 
 /// On the first start only. Returns the password if we had to make one up.

@@ -1,6 +1,6 @@
 //! The runner's main loop: ask for work whenever there is room for it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use inferwatch_domain::{
     api::runners::{Lease, LeaseRequest},
@@ -16,6 +16,7 @@ use crate::{
     guard::Guard,
     identity::Identity,
     job::Job,
+    log::Log,
 };
 
 /// What every job of this runner shares.
@@ -25,9 +26,16 @@ pub struct Host {
     pub marks: Marks,
     pub secrets: BTreeMap<String, String>,
     pub datasets: Datasets,
+    pub state_dir: PathBuf,
     pub shutdown: CancellationToken,
     pub guard: Guard,
     pub identity: Identity,
+}
+
+impl Host {
+    pub fn new_log(&self) -> Log {
+        Log::new(self.secrets.values().cloned())
+    }
 }
 
 struct Agent {
@@ -54,6 +62,7 @@ pub async fn run(options: RunnerOptions, shutdown: CancellationToken) -> Result<
         guard: Guard::start(options.executor, &marks)?,
         secrets: options.secrets.clone(),
         datasets: options.datasets.clone(),
+        state_dir: options.state_dir.clone(),
         shutdown: shutdown.child_token(),
         executor,
         marks,
@@ -126,6 +135,7 @@ impl Agent {
             pool: self.options.pool.clone(),
             instance: self.host.identity.instance.clone(),
             executor: self.options.executor.to_string(),
+            architecture: self.host.executor.architecture(),
             gpus: self.options.gpus.ids.len() as u32,
             free_gpus: self.free_gpus().len() as u32,
             holding: self.held.keys().copied().collect(),
@@ -133,11 +143,11 @@ impl Agent {
     }
 
     fn begin(&mut self, lease: Lease) {
-        let ids = self.free_gpus().into_iter().take(lease.spec.point.config.gpus() as usize).collect();
+        let ids = self.free_gpus().into_iter().take(lease.spec.gpus() as usize).collect();
         let (id, host, gpus) = (lease.job, self.host.clone(), Gpus { vendor: self.options.gpus.vendor, ids });
         self.held.insert(id, gpus.ids.clone());
         self.tasks.spawn(async move {
-            Job::new(&host, lease).run(&gpus).await;
+            Job::new(&host, &lease, gpus).run().await;
             id
         });
     }

@@ -26,6 +26,18 @@ pub struct Engine {
     log: Log,
 }
 
+/// How an engine or a script ended by itself. It reads on from "exited".
+pub struct Exit {
+    pub is_success: bool,
+    account: String,
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.account)
+    }
+}
+
 /// To exit after SIGTERM, before SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -44,11 +56,13 @@ impl Engine {
     }
 
     /// Waits for the engine to exit by itself, and says how it did.
-    pub async fn exited(&mut self) -> String {
-        let status = self.child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+    pub async fn exited(&mut self) -> Exit {
+        let status = self.child.wait().await;
+        let is_success = status.as_ref().is_ok_and(|status| status.success());
+        let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
         self.drain_output().await;
         let last_words = self.log.take_last_output().map(|line| format!(": {line}")).unwrap_or_default();
-        format!("the engine exited ({status}){last_words}")
+        Exit { is_success, account: format!("({status}){last_words}") }
     }
 
     pub async fn stop(mut self, guard: &Guard) {
@@ -67,12 +81,11 @@ impl Engine {
 }
 
 /// Below the range that outgoing connections draw from, so none of them takes it while the engine loads.
-pub fn free_port() -> Result<u16, String> {
+pub fn free_address() -> Result<(u16, Url), String> {
     let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
-    (0..1000)
-        .map(|_| fastrand::u16(20_000..30_000))
-        .find(is_free)
-        .ok_or_else(|| "no port from 20000 to 29999 is free".to_owned())
+    let port =
+        (0..1000).map(|_| fastrand::u16(20_000..30_000)).find(is_free).ok_or("no port from 20000 to 29999 is free")?;
+    Ok((port, inferwatch_http::parse_base_url(&format!("http://127.0.0.1:{port}"))?))
 }
 
 /// Waits until `/health` answers 200.

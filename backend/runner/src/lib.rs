@@ -10,6 +10,9 @@ mod identity;
 mod job;
 mod log;
 mod measure;
+mod probe;
+mod script;
+mod site;
 
 use std::{collections::BTreeMap, path::PathBuf};
 

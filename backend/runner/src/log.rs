@@ -83,6 +83,12 @@ impl Log {
         buffer.unsent.extend(buffer.tail.drain(..));
     }
 
+    /// The whole of a log that goes to no server.
+    pub fn into_text(self) -> String {
+        self.close();
+        std::mem::take(&mut self.buffer().unsent)
+    }
+
     /// The chunk to send next, which stays the same until [`Self::acknowledge`].
     pub fn next_chunk(&self) -> Option<LogChunk> {
         let buffer = &mut *self.buffer();

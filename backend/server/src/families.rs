@@ -29,7 +29,7 @@ pub async fn load(tx: &Tx, entries: &BTreeMap<String, Family>, source: RevisionS
             Some(family) => {
                 let spec = match family.file_spec.as_ref().filter(|_| is_file) {
                     Some(last_loaded) if last_loaded == entry => family.spec.clone(),
-                    Some(last_loaded) => family.spec.after_file_edit(last_loaded, entry),
+                    Some(last_loaded) => family.spec.with_edit(last_loaded, entry),
                     None => entry.clone(),
                 };
                 if spec == family.spec {

@@ -1,4 +1,4 @@
-//! Starting the server: the API and web app, and the two cron jobs behind them.
+//! Starting the server: the API and web app, and the cron jobs behind them.
 
 use std::{collections::BTreeMap, net::TcpListener, sync::Arc};
 
@@ -14,8 +14,9 @@ use crate::{
     Error, Result,
     api::{self, Cache, Context},
     auth::Sessions,
+    conductor::repairs,
     cron::{Cron, Schedule},
-    demo, families,
+    demo, families, notify,
     queue::Reaper,
     store::{RevisionSource, Store},
     watch::{Registries, RegistrySettings, Releases, Scan, Watcher},
@@ -52,6 +53,9 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
     cron.add(&scan_cron, move || scanning.clone().scan_and_log(Scan::Scheduled)).await?;
     cron.add(&Schedule::every_second(), move || tick(ticking.clone(), reaper.clone())).await?;
 
+    every_second(&mut cron, &store, "send notices", |store| async move { notify::deliver(&store).await }).await?;
+    every_second(&mut cron, &store, "ask the adviser", |store| async move { repairs::consult(&store).await }).await?;
+
     let context = web::Data::new(Context {
         sessions: Sessions::load(&store).await?,
         store: store.clone(),
@@ -83,4 +87,23 @@ async fn tick(store: Store, reaper: Arc<Mutex<Reaper>>) {
     if let Err(error) = reaper.tick(&store).await {
         tracing::error!("cannot check the leases: {error}");
     }
+}
+
+/// A tick is skipped while the last is still at work.
+async fn every_second<F>(cron: &mut Cron, store: &Store, what: &'static str, work: fn(Store) -> F) -> Result<()>
+where
+    F: Future<Output = Result<()>> + Send + 'static,
+{
+    let store = Arc::new(Mutex::new(store.clone()));
+    let tick = move || {
+        let turn = store.clone().try_lock_owned();
+        async move {
+            if let Ok(store) = turn
+                && let Err(error) = work(store.clone()).await
+            {
+                tracing::error!("cannot {what}: {error}");
+            }
+        }
+    };
+    cron.add(&Schedule::every_second(), tick).await
 }

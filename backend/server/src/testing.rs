@@ -20,8 +20,8 @@ use inferwatch_domain::{
 use inferwatch_testkit::Postgres;
 
 use crate::{
-    Clock, Location, Result, Store,
-    conductor::{self, baseline, opening},
+    Clock, Location, Policy, Result, Store,
+    conductor::{baseline, decisions, opening},
     families, queue,
     store::{CurveFilter, NewCandidateRow, RevisionSource, StoredFamily},
     tokens, views,
@@ -77,6 +77,7 @@ pub fn hello(name: &str, gpus: u32) -> LeaseRequest {
         instance,
         pool: "h100".into(),
         executor: "docker".into(),
+        architecture: Some("amd64".into()),
         gpus,
         free_gpus: gpus,
         holding: vec![],
@@ -125,7 +126,24 @@ impl World {
         self.work(100.0).await;
     }
 
+    /// The same database and clock under another policy.
+    pub fn under(&self, policy: Policy) -> Self {
+        let store = self.store.clone().with_policy(policy);
+        Self { store, location: self.location.clone(), token: self.token.clone(), time: self.time.clone() }
+    }
+
+    /// The next job that measures. The preflight jobs before it pass.
     pub async fn lease(&self, hello: &LeaseRequest) -> Option<Lease> {
+        loop {
+            let lease = self.lease_any(hello).await?;
+            if lease.spec.probe.is_none() {
+                return Some(lease);
+            }
+            self.report(&lease, Outcome::Probed { refusal: None, facts: None }).await.unwrap();
+        }
+    }
+
+    pub async fn lease_any(&self, hello: &LeaseRequest) -> Option<Lease> {
         let runner = queue::check_in(&self.store, &self.token, hello).await.unwrap();
         queue::claim(&self.store, &runner, hello.free_gpus).await.unwrap()
     }
@@ -134,11 +152,12 @@ impl World {
         queue::finish(&self.store, &self.token, lease.job, JobResult { key: lease.key.clone(), outcome }).await
     }
 
-    /// Does every job there is, and returns each one's concurrency.
+    /// Does every job there is, and returns each one's concurrency. `v1` always gives 100 tokens a second.
     pub async fn work(&self, throughput: f64) -> Vec<u32> {
         let mut done = Vec::new();
         while let Some(lease) = self.lease(&hello("worker", 8)).await {
-            self.report(&lease, measured(throughput)).await.unwrap();
+            let is_baselines = lease.spec.image == pinned("v1");
+            self.report(&lease, measured(if is_baselines { 100.0 } else { throughput })).await.unwrap();
             done.push(lease.spec.task.concurrency());
         }
         done
@@ -167,10 +186,10 @@ impl World {
         id
     }
 
-    pub async fn decide(&self, id: CandidateId, action: Action, decision: Decision) -> Result<()> {
+    pub async fn decide(&self, id: CandidateId, action: Action, decision: Decision) -> Result<CandidateId> {
         let tx = self.store.write().await.unwrap();
-        conductor::decide(&tx, id, "admin".into(), action, decision).await?;
-        tx.commit().await
+        let id = decisions::decide(&tx, id, "admin".into(), action, decision).await?;
+        tx.commit().await.map(|()| id)
     }
 
     pub async fn candidate(&self, id: CandidateId) -> CandidateDetail {

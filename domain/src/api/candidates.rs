@@ -3,10 +3,12 @@ use serde::{Deserialize, Serialize};
 
 use super::runs::JobInfo;
 use crate::{
-    candidate::{Event, State},
+    candidate::{Bisection, EngineChanges, Event, State},
     compare::{Comparison, Verdict},
+    family::Sweep,
     ids::{CandidateId, RunNumber},
     image::ImageRef,
+    repair::{Edit, Repair},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -25,6 +27,8 @@ pub struct CandidateSummary {
     pub why: Option<String>,
     /// How many times its recipe was repaired.
     pub repairs: u32,
+    /// Whether its approval was undone. Its state stays `approved`.
+    pub rolled_back: bool,
     pub opened_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
 }
@@ -39,6 +43,24 @@ pub struct CandidateDetail {
     pub baseline_run_id: Option<RunNumber>,
     /// What holds it up, if anything does.
     pub waiting: Option<String>,
+    /// Set while it has queued jobs and none of them can start.
+    pub parked: Option<Parked>,
+    /// What an admin can do now.
+    pub actions: Vec<Action>,
+    /// The ended candidate that this one tries again.
+    pub retry_of: Option<CandidateId>,
+    pub sweep: Sweep,
+    /// What preflight found changed between the images: flags, defaults and labels.
+    #[schema(value_type = Option<Object>)]
+    pub changes: Option<EngineChanges>,
+    /// Its repairs, oldest first.
+    pub repair_log: Vec<RepairInfo>,
+    pub confirmation: Option<Confirmation>,
+    #[schema(value_type = Option<Object>)]
+    pub bisection: Option<Bisection>,
+    pub gpu_hours: f64,
+    /// What the results that it reused had cost.
+    pub gpu_hours_saved: f64,
     /// Of the results so far; final once it has a verdict.
     #[schema(value_type = Option<Object>)]
     pub comparison: Option<Comparison>,
@@ -48,6 +70,42 @@ pub struct CandidateDetail {
     pub removes: Vec<String>,
     pub jobs: Vec<JobInfo>,
     pub events: Vec<TimelineEntry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Parked {
+    pub reason: String,
+    pub since: DateTime<Utc>,
+    /// Where it is known: the end of a pause, or of the budget's day.
+    pub until: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct RepairInfo {
+    #[schema(value_type = Object)]
+    pub repair: Repair,
+    pub by: Option<String>,
+    /// The recipe's lines that went and came, after `-` and `+`.
+    pub diff: String,
+}
+
+/// The second measurement of the points behind a bad verdict. Its pairs stand in the comparison.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Confirmation {
+    pub old_run_id: RunNumber,
+    pub new_run_id: RunNumber,
+    /// How many points were to be measured again, and for how many both images ran on one runner.
+    pub asked: usize,
+    pub pairs: usize,
+    /// Set where the old image no longer matches its own baseline.
+    pub drift: Option<Drift>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Drift {
+    pub verdict: Verdict,
+    /// The median change of throughput, in percent.
+    pub throughput: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -66,6 +124,9 @@ pub struct NewCandidate {
     pub family: String,
     #[schema(value_type = String)]
     pub image: ImageRef,
+    /// In place of the family's own mode and modifiers.
+    #[serde(default)]
+    pub sweep: Option<Sweep>,
 }
 
 /// What an admin can do to a candidate: the last part of the route.
@@ -77,6 +138,12 @@ pub enum Action {
     Approve,
     Reject,
     Abort,
+    /// Opens a new candidate for the same image, with its repairs and reusing its results.
+    Retry,
+    /// Changes the recipe by `edits`. On an ended candidate it also retries.
+    Repair,
+    Bisect,
+    Rollback,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
@@ -84,6 +151,33 @@ pub enum Action {
 pub struct Decision {
     pub reason: Option<String>,
     pub evidence: Option<String>,
+    /// For `repair`.
+    #[schema(value_type = Vec<Object>)]
+    pub edits: Vec<Edit>,
+}
+
+/// Approves every validated candidate of one image.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImageApproval {
+    /// By digest, or by a tag that the candidates agree on.
+    #[schema(value_type = String)]
+    pub image: ImageRef,
+    /// Without one, the candidates whose verdict needs it are left.
+    #[serde(default)]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct ImageApproved {
+    pub approved: Vec<CandidateId>,
+    pub left: Vec<LeftCandidate>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct LeftCandidate {
+    pub id: CandidateId,
+    pub why: String,
 }
 
 /// What one scan of the registries did.

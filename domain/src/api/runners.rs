@@ -6,9 +6,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ids::JobId,
+    ids::{CandidateId, JobId},
     image::ImageRef,
-    job::{JobSpec, Outcome},
+    job::{JobSpec, JobState, Outcome, Stage},
 };
 
 /// A lease lapses after this long without a heartbeat, counted only while a server is up.
@@ -30,6 +30,9 @@ pub struct LeaseRequest {
     /// The same across restarts on one host, and different between hosts.
     pub instance: String,
     pub executor: String,
+    /// As registries name it, such as `amd64`. `None` where jobs run on other machines than the runner's.
+    #[serde(default)]
+    pub architecture: Option<String>,
     /// 0 for a runner without GPUs, which takes any job of its pool.
     pub gpus: u32,
     pub free_gpus: u32,
@@ -85,6 +88,8 @@ pub struct RunnerInfo {
     pub name: String,
     pub pool: String,
     pub state: RunnerState,
+    /// Why it is draining or quarantined.
+    pub reason: Option<String>,
     pub executor: String,
     pub gpus: u32,
     pub jobs: Vec<JobId>,
@@ -98,4 +103,42 @@ pub enum RunnerState {
     Idle,
     Busy,
     Offline,
+    /// It finishes its jobs and takes no new one.
+    Draining,
+    Quarantined,
+}
+
+/// What an admin can do to a runner: the last part of the route.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum RunnerAction {
+    Drain,
+    Quarantine,
+    Release,
+}
+
+/// A pool's work and what it has spent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct PoolInfo {
+    pub name: String,
+    /// Since midnight UTC.
+    pub gpu_hours_today: f64,
+    pub gpu_hours_budget: Option<f64>,
+    /// Running first, then in the order that they will be offered.
+    pub jobs: Vec<QueuedJob>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct QueuedJob {
+    pub id: JobId,
+    pub family: String,
+    pub candidate: Option<CandidateId>,
+    pub label: String,
+    pub stage: Stage,
+    pub state: JobState,
+    pub gpus: u32,
+    pub runner: Option<String>,
+    pub progress: Option<String>,
+    pub queued_at: DateTime<Utc>,
 }

@@ -3,7 +3,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ids::{JobId, RunNumber},
+    image::ImageRef,
     job::{JobState, Stage},
+    triage::Triage,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -33,15 +35,28 @@ pub struct RunDetail {
 pub struct JobInfo {
     pub id: JobId,
     pub label: String,
+    pub run_id: RunNumber,
+    #[schema(value_type = String)]
+    pub image: ImageRef,
     pub stage: Stage,
     pub state: JobState,
     pub gpus: u32,
     /// How many times a runner has taken it.
     pub attempts: u32,
+    /// How many failed jobs it stands in for.
+    pub retry: u32,
+    /// How many repairs its recipe has had.
+    pub repairs: u32,
+    /// The job whose result it took instead of running.
+    pub reused_from: Option<JobId>,
+    pub gpu_hours: f64,
     pub runner: Option<String>,
     /// What the runner last said that it was doing.
     pub progress: Option<String>,
     pub error: Option<String>,
+    /// A failed job's `class`, its root `cause` and the `lines` of the log that show it.
+    #[schema(value_type = Option<Object>)]
+    pub triage: Option<Triage>,
     pub started_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
 }

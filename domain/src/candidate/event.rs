@@ -1,11 +1,12 @@
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::{
     compare::Verdict,
     ids::{CandidateId, JobId, RunNumber},
+    image::ImageRef,
     job::Stage,
+    repair::Repair,
+    triage::Class,
 };
 
 /// Something that happened to a candidate. Stored, these are its timeline, so a variant's shape must not change.
@@ -36,14 +37,47 @@ pub enum Event {
     CannotRun {
         reason: String,
     },
+    /// Its pool cannot run it as things stand.
+    Blocked {
+        reason: String,
+    },
+    /// The image is not built for its pool.
+    Incompatible {
+        reason: String,
+    },
+    /// A job was stopped through no fault of its own, and is queued again.
+    Preempted {
+        job: JobId,
+        label: String,
+        cause: String,
+    },
     JobFailed {
         job: JobId,
         label: String,
+        class: Class,
         error: String,
+    },
+    /// A runner failed one of its jobs that another then passed.
+    Quarantined {
+        runner: String,
+    },
+    Repaired {
+        by: Option<String>,
+        repair: Repair,
+    },
+    Unrepairable {
+        job: JobId,
+        reason: String,
     },
     /// None of its jobs is queued or running.
     JobsEnded {
         stage: Stage,
+    },
+    /// The sweep speaks against the image, so the points behind that are measured again.
+    Suspected {
+        verdict: Verdict,
+        why: String,
+        points: usize,
     },
     Judged {
         verdict: Verdict,
@@ -68,43 +102,20 @@ pub enum Event {
     Superseded {
         by: CandidateId,
     },
-}
-
-/// What the conductor must do after a step. Each is safe to repeat.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Effect {
-    /// Queue the stage's points that have no job yet.
-    Queue(Stage),
-    CancelJobs,
-    /// Compare with the baseline, and answer with `Judged` or `Uncovered`.
-    Judge,
-    /// End the family's older validated candidates whose verdict is no better.
-    SupersedeOlder,
-    ApproveAutomatically,
-    Publish,
-}
-
-impl fmt::Display for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let because = |reason: &Option<String>| reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        match self {
-            Self::Opened { by: Some(admin) } => write!(f, "Opened by {admin}"),
-            Self::Opened { by: None } => f.write_str("Opened for a new image"),
-            Self::BaselineSet { run } => write!(f, "Baseline set to run {run}"),
-            Self::Started { by } => write!(f, "Started by {by}"),
-            Self::Measuring { runner } => write!(f, "First job taken by {runner}"),
-            Self::ResultsSupplied { run } => write!(f, "Results taken from run {run}"),
-            Self::CannotRun { reason } => write!(f, "The family cannot be measured: {reason}"),
-            Self::JobFailed { job, label, error } => write!(f, "Job {job} ({label}) failed: {error}"),
-            Self::JobsEnded { stage } => write!(f, "All {stage} jobs ended"),
-            Self::Judged { verdict, why } => write!(f, "Judged {verdict}. {why}"),
-            Self::Uncovered { label } => write!(f, "No usable result for {label}"),
-            Self::Approved { by: Some(admin), reason } => write!(f, "Approved by {admin}{}", because(reason)),
-            Self::Approved { by: None, .. } => f.write_str("Approved automatically"),
-            Self::Rejected { by, reason } => write!(f, "Rejected by {by}{}", because(reason)),
-            Self::Aborted { by, reason } => write!(f, "Aborted by {by}{}", because(reason)),
-            Self::Superseded { by } => write!(f, "Superseded by candidate {by}"),
-        }
-    }
+    BisectionStarted {
+        by: String,
+        /// How many images lie between the two.
+        images: usize,
+    },
+    Probing {
+        image: ImageRef,
+    },
+    /// The regression came with one of these images: several only where some could not be measured.
+    Bisected {
+        culprits: Vec<ImageRef>,
+    },
+    RolledBack {
+        by: String,
+        reason: Option<String>,
+    },
 }

@@ -1,10 +1,14 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Event, State};
 use crate::{
     compare::Verdict,
     family::{Mode, Watch},
+    ids::JobId,
     job::Stage,
+    triage::Class,
 };
 
 /// All that the rules need to know about a candidate.
@@ -12,9 +16,17 @@ use crate::{
 pub struct Machine {
     pub state: State,
     pub verdict: Option<Verdict>,
+    /// The stage whose jobs are queued or running.
+    pub live: Option<Stage>,
     /// The state that it will end in once its jobs have stopped.
     pub ending: Option<State>,
+    /// The failed job that a repair is being sought for.
+    pub mending: Option<JobId>,
+    pub repairs: u32,
     pub has_used_gpus: bool,
+    pub is_rolled_back: bool,
+    /// How often each job, by label, was retried since the last repair.
+    retries: BTreeMap<String, u32>,
     start: Mode,
     approve: Mode,
 }
@@ -28,20 +40,36 @@ pub enum Refusal {
     Stopping,
     #[error("the verdict is {0}, so approval needs a written `reason`")]
     NeedsReason(Verdict),
+    #[error("its {MAX_REPAIRS} repairs are used up: edit the family, and open a new candidate")]
+    NoRepairsLeft,
+    #[error("a bisection is under way")]
+    Bisecting,
+    #[error("only a regression that confirming has shown on a point can be bisected")]
+    NoRegression,
+    #[error("it is already rolled back")]
+    RolledBack,
 }
 
-type Step = (Machine, Vec<Effect>);
+pub const MAX_REPAIRS: u32 = 5;
+/// For each job of an attempt.
+pub const MAX_RETRIES: u32 = 2;
+
+type Effects = Result<Vec<Effect>, Refusal>;
 
 impl Machine {
     /// An admin who opens a candidate has thereby asked for it to start.
     pub fn new(watch: &Watch, opened_by_admin: bool) -> Self {
-        let start = if opened_by_admin { Mode::Auto } else { watch.start };
         Self {
             state: State::Proposed,
             verdict: None,
+            live: None,
             ending: None,
+            mending: None,
+            repairs: 0,
             has_used_gpus: false,
-            start,
+            is_rolled_back: false,
+            retries: BTreeMap::new(),
+            start: if opened_by_admin { Mode::Auto } else { watch.start },
             approve: watch.approve,
         }
     }
@@ -55,68 +83,165 @@ impl Machine {
         self.state.is_working() && !self.has_used_gpus
     }
 
-    pub fn step(&self, event: &Event) -> Result<Step, Refusal> {
-        use State::{Proposed, Smoke, Sweep, Validated};
+    pub fn step(&self, event: &Event) -> Result<(Self, Vec<Effect>), Refusal> {
+        let mut next = self.clone();
+        let effects = match self.ending {
+            Some(end) => next.while_stopping(end, event),
+            None => next.while_going(event),
+        }?;
+        Ok((next, effects))
+    }
 
-        if let Some(end) = self.ending {
-            return match event {
-                Event::JobsEnded { stage } if self.state.stage() == Some(*stage) => Ok(self.go(end, [])),
-                _ => Err(Refusal::Stopping),
-            };
-        }
+    fn while_going(&mut self, event: &Event) -> Effects {
+        use State::{Approved, Confirming, Preflight, Proposed, Smoke, Sweep, Validated};
+        let is_idle = self.live.is_none() && self.mending.is_none();
         Ok(match (self.state, event) {
+            (Proposed, Event::Opened { .. }) => Vec::from_iter(self.waits_for_admin().then_some(Effect::AskAdmin)),
             (Proposed, Event::BaselineSet { .. }) if self.start == Mode::Auto => {
-                self.go(Smoke, [Effect::Queue(Stage::Smoke)])
+                self.enter(Preflight, Stage::Preflight)
             }
-            (Proposed, Event::Started { .. }) => self.go(Smoke, [Effect::Queue(Stage::Smoke)]),
-            (Proposed, Event::ResultsSupplied { .. }) => self.go(Sweep, [Effect::Judge]),
-            (Proposed, Event::Opened { .. }) | (Proposed | Smoke | Sweep, Event::BaselineSet { .. }) => {
-                self.go(self.state, [])
+            (Proposed, Event::Started { .. }) => self.enter(Preflight, Stage::Preflight),
+            (Proposed, Event::ResultsSupplied { .. }) => {
+                self.state = Sweep;
+                vec![Effect::Judge]
+            }
+            (Validated, Event::BaselineSet { .. }) => vec![Effect::Judge],
+            (state, Event::BaselineSet { .. }) if state.is_working() => vec![],
+            (_, Event::Preempted { .. } | Event::Quarantined { .. }) if self.live.is_some() => vec![],
+            (Smoke | Sweep, Event::Measuring { .. }) if !self.has_used_gpus => {
+                self.has_used_gpus = true;
+                vec![]
             }
 
-            (Smoke | Sweep, Event::Measuring { .. }) if !self.has_used_gpus => {
-                (Self { has_used_gpus: true, ..*self }, vec![])
+            (_, Event::JobsEnded { stage }) if self.live == Some(*stage) => self.jobs_ended(*stage),
+            (Confirming | Validated, Event::JobFailed { job, .. }) if self.live.is_some() => {
+                vec![Effect::StopAfter(*job)]
             }
-            (Smoke, Event::JobsEnded { stage: Stage::Smoke }) => self.go(Sweep, [Effect::Queue(Stage::Sweep)]),
-            (Sweep, Event::JobsEnded { stage: Stage::Sweep }) | (Validated, Event::BaselineSet { .. }) => {
-                self.go(self.state, [Effect::Judge])
+            (_, Event::JobFailed { job, label, class, .. }) if self.live.is_some() && self.mending.is_none() => {
+                self.job_failed(*job, label, *class)
             }
-            (Sweep | Validated, Event::Judged { verdict, .. }) => self.judged(*verdict),
+            (Proposed | Preflight | Smoke | Sweep, Event::Repaired { .. }) => self.repaired()?,
+            (_, Event::Unrepairable { job, .. }) if self.mending == Some(*job) => {
+                self.end_as(State::Failed, Effect::CancelJobs)
+            }
+            (Preflight, Event::Blocked { .. }) => self.end_as(State::Blocked, Effect::CancelJobs),
+            (Preflight, Event::Incompatible { .. }) => self.end_as(State::Incompatible, Effect::CancelJobs),
+            (Preflight | Smoke | Sweep, Event::CannotRun { .. }) | (Sweep | Validated, Event::Uncovered { .. }) => {
+                self.end_as(State::Failed, Effect::CancelJobs)
+            }
+
+            (Sweep, Event::Suspected { .. }) if is_idle => self.enter(Confirming, Stage::Confirm),
+            (Sweep | Confirming, Event::Judged { verdict, .. }) if is_idle => self.validated(*verdict),
+            // Judged again after another's approval, an older image must not approve itself over the newer one.
+            (Validated, Event::Judged { verdict, .. }) => {
+                self.verdict = Some(*verdict);
+                vec![]
+            }
+
+            (Validated, Event::BisectionStarted { .. }) => match self.verdict {
+                _ if !is_idle => return Err(Refusal::Bisecting),
+                Some(Verdict::Worse | Verdict::Mixed) => vec![Effect::Narrow],
+                _ => return Err(Refusal::NoRegression),
+            },
+            (Validated, Event::Probing { .. }) if is_idle => self.enter(Validated, Stage::Bisect),
+            (Validated, Event::Bisected { .. }) if is_idle => vec![],
 
             (Validated, Event::Approved { reason, .. }) => match self.verdict {
                 Some(verdict) if !verdict.is_clean() && reason.as_ref().is_none_or(|text| text.trim().is_empty()) => {
                     return Err(Refusal::NeedsReason(verdict));
                 }
-                _ => self.go(State::Approved, [Effect::Publish]),
+                _ => [vec![Effect::Publish], self.end_as(Approved, Effect::CancelJobs)].concat(),
             },
-            (Proposed | Validated, Event::Rejected { .. }) => self.end_as(State::Rejected),
-            (Smoke | Sweep, Event::JobFailed { .. } | Event::CannotRun { .. })
-            | (Sweep | Validated, Event::Uncovered { .. }) => self.end_as(State::Failed),
-            (state, Event::Aborted { .. }) if state.is_open() => self.end_as(State::Aborted),
-            (state, Event::Superseded { .. }) if state == Validated || self.is_replaceable() => {
-                self.end_as(State::Superseded)
+            (Approved, Event::RolledBack { .. }) => match std::mem::replace(&mut self.is_rolled_back, true) {
+                true => return Err(Refusal::RolledBack),
+                false => vec![Effect::Unpublish],
+            },
+            (Proposed | Validated, Event::Rejected { .. }) => self.end_as(State::Rejected, Effect::CancelJobs),
+            (state, Event::Aborted { .. }) if state.is_open() => self.end_as(State::Aborted, Effect::CancelJobs),
+            // An admin who is bisecting still wants the answer.
+            (state, Event::Superseded { .. }) if (state == Validated && is_idle) || self.is_replaceable() => {
+                self.end_as(State::Superseded, Effect::CancelJobs)
             }
             (state, _) => return Err(Refusal::WrongState(state)),
         })
     }
 
-    fn go<const N: usize>(&self, state: State, effects: [Effect; N]) -> Step {
-        (Self { state, ending: None, ..*self }, effects.into())
-    }
-
-    /// A candidate ends only after all its jobs have.
-    fn end_as(&self, end: State) -> Step {
-        match self.state.stage() {
-            Some(_) => (Self { ending: Some(end), ..*self }, vec![Effect::CancelJobs]),
-            None => self.go(end, []),
+    /// After a failure the sweep's mode may let other jobs carry on, for hours, so an admin can still abort.
+    fn while_stopping(&mut self, end: State, event: &Event) -> Effects {
+        match event {
+            Event::JobsEnded { stage } if self.live == Some(*stage) => {
+                (self.live, self.ending) = (None, None);
+                Ok(self.end_as(end, Effect::CancelJobs))
+            }
+            Event::JobFailed { job, .. } => Ok(vec![Effect::StopAfter(*job)]),
+            Event::Aborted { .. } if end.is_failure() => Ok(self.end_as(State::Aborted, Effect::CancelJobs)),
+            _ => Err(Refusal::Stopping),
         }
     }
 
-    fn judged(&self, verdict: Verdict) -> Step {
-        // Judged again after another's approval, an older image must not approve itself over the newer one.
-        let is_first = self.state == State::Sweep;
-        let approves = is_first && self.approve == Mode::Auto && verdict.is_clean();
-        let effects = [is_first.then_some(Effect::SupersedeOlder), approves.then_some(Effect::ApproveAutomatically)];
-        (Self { state: State::Validated, verdict: Some(verdict), ..*self }, effects.into_iter().flatten().collect())
+    fn enter(&mut self, state: State, stage: Stage) -> Vec<Effect> {
+        (self.state, self.live) = (state, Some(stage));
+        vec![Effect::Queue(stage)]
+    }
+
+    fn jobs_ended(&mut self, stage: Stage) -> Vec<Effect> {
+        self.live = None;
+        match stage {
+            _ if self.mending.is_some() => vec![],
+            Stage::Preflight => self.enter(State::Smoke, Stage::Smoke),
+            Stage::Smoke => self.enter(State::Sweep, Stage::Sweep),
+            Stage::Baseline | Stage::Sweep | Stage::Confirm => vec![Effect::Judge],
+            Stage::Bisect => vec![Effect::Narrow],
+        }
+    }
+
+    fn job_failed(&mut self, job: JobId, label: &str, class: Class) -> Vec<Effect> {
+        let allowed = match class {
+            Class::Infrastructure => MAX_RETRIES,
+            Class::Unknown => 1,
+            _ => 0,
+        };
+        let used = self.retries.entry(label.to_owned()).or_default();
+        if *used < allowed {
+            *used += 1;
+            return vec![Effect::Retry(job)];
+        }
+        match class {
+            Class::Recipe if self.repairs < MAX_REPAIRS => {
+                self.mending = Some(job);
+                vec![Effect::CancelJobs, Effect::FindRepair(job)]
+            }
+            Class::Image => self.end_as(State::Incompatible, Effect::StopAfter(job)),
+            Class::Model => self.end_as(State::Blocked, Effect::StopAfter(job)),
+            _ => self.end_as(State::Failed, Effect::StopAfter(job)),
+        }
+    }
+
+    fn repaired(&mut self) -> Effects {
+        if self.repairs >= MAX_REPAIRS {
+            return Err(Refusal::NoRepairsLeft);
+        }
+        (self.repairs, self.mending, self.retries) = (self.repairs + 1, None, BTreeMap::new());
+        Ok(match self.state {
+            State::Proposed => vec![],
+            _ => [vec![Effect::StartOver], self.enter(State::Preflight, Stage::Preflight)].concat(),
+        })
+    }
+
+    fn validated(&mut self, verdict: Verdict) -> Vec<Effect> {
+        (self.state, self.verdict) = (State::Validated, Some(verdict));
+        let approves = self.approve == Mode::Auto && verdict.is_clean();
+        vec![Effect::SupersedeOlder, if approves { Effect::ApproveAutomatically } else { Effect::AskAdmin }]
+    }
+
+    /// A candidate ends only after all its jobs have.
+    fn end_as(&mut self, end: State, stop: Effect) -> Vec<Effect> {
+        self.mending = None;
+        if self.live.is_some() {
+            self.ending = Some(end);
+            return vec![stop];
+        }
+        self.state = end;
+        Vec::from_iter(end.is_failure().then_some(Effect::AskAdmin))
     }
 }

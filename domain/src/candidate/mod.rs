@@ -1,18 +1,26 @@
 //! A candidate's life, as a pure state machine: `(state, event) → (state, effects)`.
 //!
 //! ```text
-//! proposed ─▶ smoke ─▶ sweep ─▶ validated ─▶ approved | rejected
-//! ends early as: failed | aborted | superseded
+//! proposed ─▶ preflight ─▶ smoke ─▶ sweep ─▶ [confirming] ─▶ validated ─▶ approved | rejected
+//!                 ▲──── repair ───────┘
+//! ends early as: incompatible | blocked | failed | aborted | superseded
 //! ```
 
+mod bisection;
+mod changes;
+mod confirmation;
+mod effect;
 mod event;
 mod machine;
+mod words;
 
-pub use event::{Effect, Event};
-pub use machine::{Machine, Refusal};
+pub use bisection::{Bisection, Trial};
+pub use changes::{EngineChanges, ImageFacts, LabelChange};
+pub use confirmation::{Pairs, suspects};
+pub use effect::Effect;
+pub use event::Event;
+pub use machine::{MAX_REPAIRS, MAX_RETRIES, Machine, Refusal};
 use serde::{Deserialize, Serialize};
-
-use crate::job::Stage;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, utoipa::ToSchema,
@@ -21,11 +29,15 @@ use crate::job::Stage;
 #[strum(serialize_all = "lowercase")]
 pub enum State {
     Proposed,
+    Preflight,
     Smoke,
     Sweep,
+    Confirming,
     Validated,
     Approved,
     Rejected,
+    Incompatible,
+    Blocked,
     Failed,
     Aborted,
     Superseded,
@@ -33,7 +45,7 @@ pub enum State {
 
 impl State {
     /// A family has at most one candidate in these.
-    pub const WORKING: [Self; 3] = [Self::Proposed, Self::Smoke, Self::Sweep];
+    pub const WORKING: [Self; 5] = [Self::Proposed, Self::Preflight, Self::Smoke, Self::Sweep, Self::Confirming];
 
     pub fn is_working(self) -> bool {
         Self::WORKING.contains(&self)
@@ -44,15 +56,18 @@ impl State {
         self.is_working() || self == Self::Validated
     }
 
-    /// The stage whose jobs it is waiting for.
-    pub fn stage(self) -> Option<Stage> {
-        match self {
-            Self::Smoke => Some(Stage::Smoke),
-            Self::Sweep => Some(Stage::Sweep),
-            _ => None,
-        }
+    /// Whether it ended because something went wrong, rather than by a decision.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Incompatible | Self::Blocked | Self::Failed)
+    }
+
+    /// Whether `retry` applies: it opens a new candidate for the same image.
+    pub fn can_be_retried(self) -> bool {
+        !self.is_open() && self != Self::Approved
     }
 }
 
+#[cfg(test)]
+mod properties;
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,7 @@ use super::{Entry, Family, PlannedEval, Recipe, Role, scenario::KvOffloading};
 use crate::{
     hash::fingerprint,
     image::ImageRef,
-    job::{JobSpec, Task},
+    job::JobSpec,
     models::model_key,
     point::{Config, Metrics, Offload, Point, PointKey, Workers, Workload},
 };
@@ -32,9 +32,9 @@ pub struct PlannedPoint {
 /// Why a valid family has no jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unmeasurable {
-    #[error("it has no `serve` block to start its engine")]
+    #[error("it has neither `serve` nor `script` to start its engine")]
     NoServe,
-    #[error("`serve` starts an engine on one node, and this family is multi-node")]
+    #[error("`serve` starts an engine on one node, and this family is multi-node: use `script`")]
     Multinode,
     #[error("its `agentic-coding` scenario has no trace to replay: add `bench: {{ trace: NAME }}`")]
     NoTrace,
@@ -50,28 +50,42 @@ impl Family {
 
     /// What `sweep` asks for, on the given image: a job for each point, then one for each eval.
     pub fn jobs(&self, key: &str, image: &ImageRef) -> Result<Vec<JobSpec>, Unmeasurable> {
-        let serve = self.serve.as_ref().ok_or(Unmeasurable::NoServe)?;
-        if self.multinode {
-            return Err(Unmeasurable::Multinode);
-        }
-        let recipes = Vec::from_iter(self.scenarios.entries().map(|(_, entry)| Recipe::new(serve, entry)));
-        let job = |(point, task): (PlannedPoint, Task)| JobSpec {
+        let benchmarks = self.points().into_iter().filter(|_| !self.sweep.evals_only).map(|point| (point, None));
+        let evals = self.evals().into_iter().map(|PlannedEval { point, task }| (point, Some(task)));
+        benchmarks.chain(evals).map(|(point, eval)| self.job(key, image, point, eval.as_deref())).collect()
+    }
+
+    /// This task at each point, chosen or not. Empty if the family cannot run it, or says `evals: []`.
+    pub fn eval_jobs(&self, key: &str, image: &ImageRef, task: &str) -> Vec<JobSpec> {
+        let points = self.points().into_iter().filter(|_| self.evals.as_ref().is_none_or(|tasks| !tasks.is_empty()));
+        points.flat_map(|point| self.job(key, image, PlannedPoint { smoke: false, ..point }, Some(task))).collect()
+    }
+
+    fn job(
+        &self,
+        key: &str,
+        image: &ImageRef,
+        point: PlannedPoint,
+        eval: Option<&str>,
+    ) -> Result<JobSpec, Unmeasurable> {
+        let block = self.serve.as_ref().or(self.script.as_ref()).ok_or(Unmeasurable::NoServe)?;
+        let (_, entry) = self.scenarios.entries().nth(point.entry as usize).ok_or(Unmeasurable::NoServe)?;
+        let task = match eval {
+            _ if self.script.is_some() => self.script_task(&point, eval),
+            _ if self.multinode => Err(Unmeasurable::Multinode),
+            Some(task) => self.bench.eval(task, point.conc).ok_or(Unmeasurable::UnknownEval),
+            None => self.bench.task(point.workload, point.conc, self.sweep.agentx_fast),
+        }?;
+        Ok(JobSpec {
             family: key.to_owned(),
             image: image.clone(),
             model: self.model.clone(),
-            recipe: recipes[point.entry as usize].clone(),
+            recipe: Recipe::new(block, entry),
+            script: self.script.as_ref().map(|_| self.script_variables(&point, &task)),
+            probe: None,
             task,
             point,
-        };
-        let benchmarks = self.points().into_iter().filter(|_| !self.sweep.evals_only).map(|point| {
-            let task = self.bench.task(point.workload, point.conc, self.sweep.agentx_fast)?;
-            Ok((point, task))
-        });
-        let evals = self.evals().into_iter().map(|PlannedEval { point, task }| {
-            let task = self.bench.eval(&task, point.conc).ok_or(Unmeasurable::UnknownEval)?;
-            Ok((point, task))
-        });
-        benchmarks.chain(evals).map(|planned| planned.map(job)).collect()
+        })
     }
 
     pub(super) fn expand(&self) -> Vec<(PlannedPoint, &Entry)> {

@@ -14,6 +14,7 @@ mod recipe;
 mod repair;
 mod row;
 mod scenario;
+mod script;
 mod sweep;
 mod template;
 mod validate;
@@ -75,6 +76,9 @@ pub struct Family {
     pub bench: Bench,
     #[serde(default, skip_serializing_if = "is_default")]
     pub serve: Option<Serve>,
+    /// In place of `serve`: a launch script that measures, and leaves result files.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub script: Option<Serve>,
     pub scenarios: Scenarios,
 }
 
@@ -87,15 +91,24 @@ impl Family {
 
     /// A family that has none of them is InferenceX's as it stands, and is held to the rules that its launchers need.
     fn has_own_keys(&self) -> bool {
-        self.serve.is_some() || !is_default(&self.watch)
+        self.serve.is_some() || self.script.is_some() || !is_default(&self.watch)
     }
 
-    /// What this family becomes when its entry in the file goes from `last_loaded` to `edited`.
+    /// This family with the edit that leads from `before` to `after`.
     ///
-    /// An approval moves the image without touching the file, so the file's image counts only when it is edited.
-    pub fn after_file_edit(&self, last_loaded: &Self, edited: &Self) -> Self {
-        let image = if edited.image == last_loaded.image { &self.image } else { &edited.image };
-        Self { image: image.clone(), ..edited.clone() }
+    /// An approval moves the image and repairs the recipe without touching the family file, so what an edit leaves of
+    /// those stays as it is here.
+    pub fn with_edit(&self, before: &Self, after: &Self) -> Self {
+        fn merged<T: Clone + PartialEq>(ours: &T, before: &T, after: &T) -> T {
+            if before == after { ours } else { after }.clone()
+        }
+        Self {
+            image: merged(&self.image, &before.image, &after.image),
+            serve: merged(&self.serve, &before.serve, &after.serve),
+            script: merged(&self.script, &before.script, &after.script),
+            scenarios: merged(&self.scenarios, &before.scenarios, &after.scenarios),
+            ..after.clone()
+        }
     }
 }
 

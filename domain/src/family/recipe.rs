@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{image::serde_as_text, job::JobSpec};
 
-/// A family's `serve` block.
+/// A family's `serve` or `script` block.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "`command`, `args`, `env` and `mounts`")]
 pub struct Serve {
@@ -24,6 +24,12 @@ pub struct Serve {
     /// Seconds that the engine has to turn healthy, once its image is there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ready_timeout: Option<u32>,
+    /// Seconds that a script has to end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub timeout: Option<u32>,
+    /// The command that a script passes its `args` to, for preflight to check them against.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub engine: Vec<String>,
 }
 
 /// A `serve` block with one entry's flags and environment laid over it.
@@ -60,6 +66,8 @@ pub struct Mount {
 impl Recipe {
     /// Large models take many minutes to load and compile.
     const READY_TIMEOUT: u32 = 1800;
+    /// As InferenceX allows a job.
+    const SCRIPT_TIMEOUT: u32 = 500 * 60;
 
     pub(super) fn new(serve: &Serve, entry: &Entry) -> Self {
         let mut serve = serve.clone();
@@ -68,17 +76,48 @@ impl Recipe {
         Self(serve)
     }
 
+    pub fn script_timeout(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.0.timeout.unwrap_or(Self::SCRIPT_TIMEOUT).into())
+    }
+
     pub fn ready_timeout(&self) -> std::time::Duration {
         std::time::Duration::from_secs(self.0.ready_timeout.unwrap_or(Self::READY_TIMEOUT).into())
     }
 }
 
 impl JobSpec {
-    /// The command that starts this job's engine on `port`.
+    /// The command that starts this job's engine on `port`, or its script.
     pub fn launch(&self, port: u16, secrets: &BTreeMap<String, String>) -> Result<Launch, MissingSecret> {
-        let Serve { command, args, env, mounts, ready_timeout: _ } = &self.recipe.0;
-        let values = Values { job: self, port, secrets };
-        let mut words = command.clone();
+        let Serve { command, args, .. } = &self.recipe.0;
+        let mut launch = self.fill(command, args, Values { job: self, port, secrets })?;
+        if let Some(variables) = &self.script {
+            let own = [
+                ("IMAGE", self.image.to_string()),
+                ("PORT", port.to_string()),
+                ("RECIPE_FINGERPRINT", self.recipe_fingerprint()),
+            ];
+            let told = variables.clone().into_iter().chain(own.map(|(name, value)| (name.to_owned(), value)));
+            launch.env = told.chain(launch.env).collect();
+        }
+        Ok(launch)
+    }
+
+    /// The engine alone, with `flag` in place of its `args` if that is given. `None` for a script that names no engine.
+    pub fn probe_launch(
+        &self,
+        port: u16,
+        secrets: &BTreeMap<String, String>,
+        flag: Option<&str>,
+    ) -> Result<Option<Launch>, MissingSecret> {
+        let Serve { command, engine, args, .. } = &self.recipe.0;
+        let command = if self.script.is_some() { engine } else { command };
+        let args = flag.map_or(args.clone(), |flag| [(flag.to_owned(), Arg::Switch(true))].into());
+        (!command.is_empty()).then(|| self.fill(command, &args, Values { job: self, port, secrets })).transpose()
+    }
+
+    fn fill(&self, command: &[String], args: &BTreeMap<String, Arg>, values: Values) -> Result<Launch, MissingSecret> {
+        let Serve { env, mounts, .. } = &self.recipe.0;
+        let mut words = command.to_vec();
         for (key, arg) in args {
             let flag = if key.starts_with('-') { key.clone() } else { format!("--{key}") };
             match arg {

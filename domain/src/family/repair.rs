@@ -5,11 +5,11 @@ use super::{Entry, Family, Serve, validate};
 impl Family {
     /// The block whose flags and environment a repair changes.
     pub(crate) fn repairable(&self) -> Option<&Serve> {
-        self.serve.as_ref()
+        self.serve.as_ref().or(self.script.as_ref())
     }
 
     pub(crate) fn repairable_mut(&mut self) -> Option<&mut Serve> {
-        self.serve.as_mut()
+        self.serve.as_mut().or(self.script.as_mut())
     }
 
     pub(crate) fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {

@@ -131,9 +131,9 @@ fn a_family_reads_back_from_its_stored_json() {
 #[test]
 fn a_file_edit_moves_the_image_only_when_it_edits_the_image() {
     let approved = Family { image: image("lmsysorg/sglang:v0.5.21-cu130"), ..family(FILE) };
-    let more_points = approved.after_file_edit(&family(FILE), &family(&FILE.replace("[16, 4]", "[16, 8, 4]")));
+    let more_points = approved.with_edit(&family(FILE), &family(&FILE.replace("[16, 4]", "[16, 8, 4]")));
     assert_eq!((more_points.points().len(), &more_points.image), (6, &approved.image));
-    let other_image = approved.after_file_edit(&family(FILE), &family(&FILE.replace("v0.5.16", "v0.6.0")));
+    let other_image = approved.with_edit(&family(FILE), &family(&FILE.replace("v0.5.16", "v0.6.0")));
     assert_eq!(other_image.image, image("lmsysorg/sglang:v0.6.0-cu130"));
 }
 

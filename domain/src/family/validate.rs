@@ -37,6 +37,12 @@ pub(super) fn family(key: &str, family: &Family) -> Checked {
     scenarios(family, &at.key("scenarios"))?;
     let has_work = !family.sweep.evals_only || !family.evals().is_empty();
     require(has_work, &at.key("sweep").key("evals-only"), "leaves nothing to run: name a task in `evals`")?;
+    require(
+        family.serve.is_none() || family.script.is_none(),
+        &at.key("script"),
+        "a family has `serve` or `script`, not both",
+    )?;
+    family.script.iter().try_for_each(|block| script(block, &at.key("script")))?;
     family.serve.iter().try_for_each(|block| serve(block, family, &at.key("serve")))
 }
 
@@ -100,15 +106,27 @@ fn bench(bench: &Bench, at: &Path) -> Checked {
     )
 }
 
-fn serve(serve: &Serve, family: &Family, at: &Path) -> Checked {
-    let has_program = serve.command.first().is_some_and(|program| !program.is_empty());
+fn launcher(block: &Serve, at: &Path) -> Checked {
+    let has_program = block.command.first().is_some_and(|program| !program.is_empty());
     require(has_program, &at.key("command"), "needs the program to run, as in `[llama-server]`")?;
-    for (index, word) in serve.command.iter().enumerate() {
-        template::check(word, false).map_err(|problem| (at.key("command").index(index), problem))?;
+    for (key, words) in [("command", &block.command), ("engine", &block.engine)] {
+        for (index, word) in words.iter().enumerate() {
+            template::check(word, false).map_err(|problem| (at.key(key).index(index), problem))?;
+        }
     }
-    serve.ready_timeout.iter().try_for_each(|seconds| within(*seconds, 86_400, &at.key("ready-timeout")))?;
-    overlay(&serve.args, &serve.env, at)?;
+    block.ready_timeout.iter().try_for_each(|seconds| within(*seconds, 86_400, &at.key("ready-timeout")))?;
+    overlay(&block.args, &block.env, at)
+}
 
+fn script(script: &Serve, at: &Path) -> Checked {
+    script.timeout.iter().try_for_each(|seconds| within(*seconds, 7 * 86_400, &at.key("timeout")))?;
+    launcher(script, at)
+}
+
+fn serve(serve: &Serve, family: &Family, at: &Path) -> Checked {
+    launcher(serve, at)?;
+    require(serve.timeout.is_none(), &at.key("timeout"), "is for `script`; an engine has `ready-timeout`")?;
+    require(serve.engine.is_empty(), &at.key("engine"), "is for `script`; here `command` is the engine")?;
     let has_port = |args: &BTreeMap<String, Arg>, env: &BTreeMap<String, String>| {
         args.values()
             .flat_map(values_of)

@@ -1,9 +1,11 @@
 use super::*;
 use crate::testing::point;
 
-/// Each day's image, and its points as concurrency and throughput.
-fn changes(days: &[(&str, &[(u32, f64)])]) -> Vec<ChangePoint> {
-    let snapshot = |((image, figures), day): (&(&str, &[(u32, f64)]), u32)| {
+/// An image, and its points as concurrency and throughput.
+type Day<'a> = (&'a str, &'a [(u32, f64)]);
+
+fn changes(days: &[Day]) -> Vec<ChangePoint> {
+    let snapshot = |((image, figures), day): (&Day, u32)| {
         let measured = |&(conc, throughput): &(u32, f64)| {
             let mut point = point(conc, throughput, 0.01, 1.0);
             point.provenance.image = Some((*image).to_owned());

@@ -5,10 +5,11 @@ use serde::Serialize;
 
 use crate::{
     api::{candidates::CandidateDetail, runs::JobInfo},
-    candidate::{Event, State},
+    candidate::{Event, MAX_REPAIRS, MAX_RETRIES, State},
     ids::{JobId, RunNumber},
     image::ImageRef,
     job::{JobState, Stage},
+    triage::Class,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -19,7 +20,7 @@ pub struct Attempt {
     /// `None` for results that were measured elsewhere.
     pub status: Option<JobState>,
     pub run: Option<RunNumber>,
-    /// When its first job started, or else when it was asked for.
+    /// When its first job started.
     pub at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
     pub image: ImageRef,
@@ -35,10 +36,13 @@ pub struct Attempt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AttemptKind {
+    Preflight,
     Smoke,
     Repair,
     InfrastructureRetry,
     Sweep,
+    Confirming,
+    Bisection,
     Supplied,
 }
 
@@ -53,8 +57,12 @@ pub struct Budget {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
+    NoGpus,
     NewImage,
     OtherPoints,
+    FailedJobs,
+    BothImages,
+    ImageBetween,
     MeasuredElsewhere,
     /// In its author's words, such as a repair's.
     Described(String),
@@ -65,7 +73,10 @@ pub struct Failure {
     pub job: JobId,
     pub label: String,
     pub runner: Option<String>,
+    pub class: Option<Class>,
     pub error: Option<String>,
+    /// The lines of its log that show the cause.
+    pub lines: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -73,7 +84,12 @@ pub struct Failure {
 pub enum Next {
     WaitForJobs,
     StopJobs,
+    Smoke,
+    Repair,
+    Retry,
     Sweep,
+    Confirm,
+    Bisect,
     Review,
     ReviewWithReason,
 }
@@ -87,14 +103,51 @@ pub(super) fn attempts(detail: &CandidateDetail) -> Vec<Attempt> {
         }),
         _ => None,
     });
-    let smoke = of_jobs(detail, Stage::Smoke, blank(detail, AttemptKind::Smoke, Change::NewImage));
-    let sweep = of_jobs(detail, Stage::Sweep, blank(detail, AttemptKind::Sweep, Change::OtherPoints));
-    let mut attempts: Vec<Attempt> = supplied.chain(smoke).chain(sweep).collect();
-    if let Some((last, earlier)) = attempts.split_last_mut() {
-        earlier.iter_mut().for_each(|attempt| attempt.next = Some(Next::Sweep));
-        last.next = next(detail);
+    let mut groups: Vec<Vec<&JobInfo>> = Vec::new();
+    for job in &detail.jobs {
+        let place =
+            |job: &JobInfo| (job.repairs, job.stage, job.retry, (job.stage == Stage::Bisect).then_some(job.run_id));
+        match groups.iter_mut().find(|group| place(group[0]) == place(job)) {
+            Some(group) => group.push(job),
+            None => groups.push(vec![job]),
+        }
     }
+    let mut attempts: Vec<Attempt> = supplied.chain(groups.iter().filter_map(|jobs| of_jobs(detail, jobs))).collect();
+    let nexts = Vec::from_iter(attempts.iter().skip(1).map(|later| leading_to(later.kind)).chain([next(detail)]));
+    attempts.iter_mut().zip(nexts).for_each(|(attempt, next)| attempt.next = next);
     attempts
+}
+
+fn leading_to(kind: AttemptKind) -> Option<Next> {
+    match kind {
+        AttemptKind::Smoke => Some(Next::Smoke),
+        AttemptKind::Repair => Some(Next::Repair),
+        AttemptKind::InfrastructureRetry => Some(Next::Retry),
+        AttemptKind::Sweep => Some(Next::Sweep),
+        AttemptKind::Confirming => Some(Next::Confirm),
+        AttemptKind::Bisection => Some(Next::Bisect),
+        AttemptKind::Preflight | AttemptKind::Supplied => None,
+    }
+}
+
+/// What the attempt that this job belongs to was for.
+fn purpose(detail: &CandidateDetail, job: &JobInfo) -> Attempt {
+    let repair = job.repairs.checked_sub(1).and_then(|index| detail.repair_log.get(index as usize));
+    let spending = |used: u32, limit: u32, kind, change| Attempt {
+        budget: Some(Budget { used, limit }),
+        ..blank(detail, kind, change)
+    };
+    match (job.stage, repair) {
+        _ if job.retry > 0 => spending(job.retry, MAX_RETRIES, AttemptKind::InfrastructureRetry, Change::FailedJobs),
+        (Stage::Preflight, Some(info)) => {
+            spending(job.repairs, MAX_REPAIRS, AttemptKind::Repair, Change::Described(info.repair.reason.clone()))
+        }
+        (Stage::Preflight, None) => blank(detail, AttemptKind::Preflight, Change::NoGpus),
+        (Stage::Smoke, _) => blank(detail, AttemptKind::Smoke, Change::NewImage),
+        (Stage::Baseline | Stage::Sweep, _) => blank(detail, AttemptKind::Sweep, Change::OtherPoints),
+        (Stage::Confirm, _) => blank(detail, AttemptKind::Confirming, Change::BothImages),
+        (Stage::Bisect, _) => blank(detail, AttemptKind::Bisection, Change::ImageBetween),
+    }
 }
 
 fn blank(detail: &CandidateDetail, kind: AttemptKind, change: Change) -> Attempt {
@@ -115,8 +168,8 @@ fn blank(detail: &CandidateDetail, kind: AttemptKind, change: Change) -> Attempt
     }
 }
 
-fn of_jobs(detail: &CandidateDetail, stage: Stage, blank: Attempt) -> Option<Attempt> {
-    let jobs: Vec<&JobInfo> = detail.jobs.iter().filter(|job| job.stage == stage).collect();
+fn of_jobs(detail: &CandidateDetail, jobs: &[&JobInfo]) -> Option<Attempt> {
+    let last = jobs.last()?;
     let those = |state: JobState| jobs.iter().filter(move |job| job.state == state);
     let started_at = jobs.iter().filter_map(|job| job.started_at).min();
     let order = [JobState::Failed, JobState::Running, JobState::Queued, JobState::Cancelled, JobState::Passed];
@@ -124,23 +177,31 @@ fn of_jobs(detail: &CandidateDetail, stage: Stage, blank: Attempt) -> Option<Att
         JobState::Queued if started_at.is_some() => JobState::Running,
         status => status,
     };
-    let asked_at = detail.events.iter().find(|entry| entry.state.stage() == Some(stage)).map(|entry| entry.at);
     let has_ended = jobs.iter().all(|job| !job.state.is_live());
     let failure = |job: &&JobInfo| Failure {
         job: job.id,
         label: job.label.clone(),
         runner: job.runner.clone(),
-        error: job.error.clone(),
+        class: job.triage.as_ref().map(|triage| triage.class),
+        error: job.triage.as_ref().map(|triage| triage.cause.clone()).or_else(|| job.error.clone()),
+        lines: job
+            .triage
+            .iter()
+            .flat_map(|triage| triage.lines.iter().filter(|line| **line != triage.cause))
+            .cloned()
+            .collect(),
     };
     Some(Attempt {
         status: Some(status),
-        at: started_at.or(asked_at),
+        run: Some(last.run_id),
+        image: last.image.clone(),
+        at: started_at,
         ended_at: jobs.iter().filter_map(|job| job.ended_at).max().filter(|_| has_ended),
         jobs: jobs.len(),
         passed: those(JobState::Passed).count(),
         reruns: jobs.iter().map(|job| job.attempts.saturating_sub(1)).sum(),
         failures: those(JobState::Failed).map(failure).collect(),
-        ..blank
+        ..purpose(detail, last)
     })
 }
 

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::{Attempt, ImageChange, Report, Side, attempts::attempts};
 use crate::{
-    api::candidates::{CandidateDetail, CandidateSummary, TimelineEntry},
+    api::candidates::{CandidateDetail, CandidateSummary, Confirmation, RepairInfo, TimelineEntry},
+    candidate::{Bisection, EngineChanges},
     compare::{Comparison, Limits, compare},
     ids::{JobId, RunNumber},
     point::Results,
@@ -28,6 +29,12 @@ pub struct CandidateFacts {
     #[serde(flatten)]
     pub summary: CandidateSummary,
     pub waiting: Option<String>,
+    pub changes: Option<EngineChanges>,
+    pub repair_log: Vec<RepairInfo>,
+    pub confirmation: Option<Confirmation>,
+    pub bisection: Option<Bisection>,
+    pub gpu_hours: f64,
+    pub gpu_hours_saved: f64,
     pub attempts: Vec<Attempt>,
     pub recent_best: Option<RecentBest>,
     /// The published points that approval would remove.
@@ -73,6 +80,12 @@ impl Report {
         let candidate = CandidateFacts {
             summary,
             waiting: detail.waiting.clone(),
+            changes: detail.changes.clone(),
+            repair_log: detail.repair_log.clone(),
+            confirmation: detail.confirmation.clone(),
+            bisection: detail.bisection.clone(),
+            gpu_hours: detail.gpu_hours,
+            gpu_hours_saved: detail.gpu_hours_saved,
             attempts: attempts(detail),
             recent_best: recent_best.map(|(side, comparison)| RecentBest { side, comparison }),
             removes: detail.removes.clone(),

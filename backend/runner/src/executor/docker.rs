@@ -1,7 +1,7 @@
 //! Runs the engine in a container. It goes through the `docker` command, so the operator's sign-ins, credential
 //! helpers and context apply. Its marks are labels.
 
-use std::{io::Write, path::Path, process::Stdio, time::Duration};
+use std::{collections::BTreeMap, io::Write, path::Path, process::Stdio, time::Duration};
 
 use inferwatch_domain::{family::Mount, image::ImageRef};
 use tokio::{process::Command, time::timeout};
@@ -10,6 +10,7 @@ use super::{Marks, Start, pulled::Pulled};
 use crate::{RunnerError, RunnerOptions, Vendor, log::Log};
 
 pub struct Docker {
+    pub architecture: Option<String>,
     model_cache: Mount,
     shm_size: String,
     pulled: Pulled,
@@ -21,7 +22,8 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 
 impl Docker {
     pub async fn new(options: &RunnerOptions, instance: &str) -> Result<Self, RunnerError> {
-        docker(["version"], TIMEOUT).await.map_err(RunnerError::NoDocker)?;
+        let architecture =
+            docker(["version", "--format={{.Server.Arch}}"], TIMEOUT).await.map_err(RunnerError::NoDocker)?;
         let cache = options.model_cache.clone().unwrap_or_else(|| options.state_dir.join("huggingface"));
         let created = std::fs::create_dir_all(&cache).and_then(|()| cache.canonicalize());
         let host = created
@@ -29,6 +31,7 @@ impl Docker {
             .to_string_lossy()
             .into_owned();
         Ok(Self {
+            architecture: Some(architecture.trim().to_owned()).filter(|name| !name.is_empty()),
             model_cache: Mount { host, container: MODEL_CACHE.to_owned(), read_only: false },
             shm_size: options.shm_size.clone(),
             pulled: Pulled(options.state_dir.join(format!("runners/{instance}.images"))),
@@ -111,6 +114,13 @@ impl Docker {
     }
 }
 
+pub async fn labels_of(image: &ImageRef) -> Option<BTreeMap<String, String>> {
+    serde_json::from_str(
+        &docker(["image", "inspect", "--format={{json .Config.Labels}}", &image.exact()], TIMEOUT).await.ok()?,
+    )
+    .ok()
+}
+
 pub async fn remove_marked(marks: &Marks) -> Result<(), String> {
     let filters: Vec<String> = labels(marks).map(|label| format!("--filter=label={label}")).collect();
     let ids = docker(["ps", "--all", "--quiet"].into_iter().chain(filters.iter().map(String::as_str)), TIMEOUT).await?;
@@ -155,6 +165,7 @@ mod tests {
 
     fn args(vendor: Vendor, ids: &[&str]) -> String {
         let docker = Docker {
+            architecture: None,
             model_cache: format!("/cache:{MODEL_CACHE}").parse().unwrap(),
             shm_size: "16g".into(),
             pulled: Pulled("".into()),

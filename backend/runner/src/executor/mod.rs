@@ -4,6 +4,8 @@ mod docker;
 mod process;
 mod pulled;
 
+use std::collections::BTreeMap;
+
 use inferwatch_domain::{family::Launch, ids::JobId, image::ImageRef};
 use tokio::process::Command;
 
@@ -52,6 +54,22 @@ impl Executor {
         match self {
             Self::Docker(_) => ExecutorKind::Docker,
             Self::Process => ExecutorKind::Process,
+        }
+    }
+
+    /// What an image must be built for. `None` where no image is run on this host.
+    pub fn architecture(&self) -> Option<String> {
+        match self {
+            Self::Docker(docker) => docker.architecture.clone(),
+            Self::Process => None,
+        }
+    }
+
+    /// Of an image that has been fetched.
+    pub async fn labels(&self, image: &ImageRef) -> BTreeMap<String, String> {
+        match self {
+            Self::Docker(_) => docker::labels_of(image).await.unwrap_or_default(),
+            Self::Process => BTreeMap::new(),
         }
     }
 

@@ -5,7 +5,9 @@ use actix_web::{
 use inferwatch_domain::{
     api::{
         ErrorBody,
-        candidates::{Action, CandidateDetail, CandidateSummary, Decision, NewCandidate, ScanReport},
+        candidates::{
+            Action, CandidateDetail, CandidateSummary, Decision, ImageApproval, ImageApproved, NewCandidate, ScanReport,
+        },
     },
     ids::CandidateId,
 };
@@ -14,7 +16,12 @@ use super::{
     Ctx,
     extract::{Admin, Body},
 };
-use crate::{Result, conductor, views, watch::Scan};
+use crate::{
+    Result,
+    conductor::{bisect, decisions},
+    views,
+    watch::Scan,
+};
 
 /// Every candidate, newest first.
 #[utoipa::path(responses((status = 200, body = [CandidateSummary])), tag = "candidates")]
@@ -34,12 +41,12 @@ pub async fn one(ctx: Ctx, id: Path<CandidateId>) -> Result<Json<CandidateDetail
 #[utoipa::path(request_body = NewCandidate, responses((status = 200, body = CandidateDetail), (status = 502, body = ErrorBody)), tag = "admin")]
 #[post("/api/v1/admin/candidates")]
 pub async fn open(ctx: Ctx, Admin(admin): Admin, body: Body) -> Result<Json<CandidateDetail>> {
-    let NewCandidate { family, image } = body.json().await?;
-    detail(&ctx, ctx.watcher.request(&family, &image, admin).await?).await
+    let NewCandidate { family, image, sweep } = body.json().await?;
+    detail(&ctx, ctx.watcher.request(&family, &image, sweep, admin).await?).await
 }
 
-/// Starts, approves, rejects or aborts a candidate.
-#[utoipa::path(params(("id" = i64, Path), ("action" = inline(Action), Path)), request_body = Option<Decision>, responses((status = 200, body = CandidateDetail)), tag = "admin")]
+/// Decides on a candidate. `retry`, and `repair` of an ended one, answer with the new candidate that they open.
+#[utoipa::path(params(("id" = i64, Path), ("action" = inline(Action), Path)), request_body = Option<Decision>, responses((status = 200, body = CandidateDetail), (status = 502, body = ErrorBody)), tag = "admin")]
 #[post("/api/v1/admin/candidates/{id}/{action}")]
 pub async fn decide(
     ctx: Ctx,
@@ -48,10 +55,25 @@ pub async fn decide(
     body: Body,
 ) -> Result<Json<CandidateDetail>> {
     let ((id, action), decision) = (*path, body.json().await?);
+    if action == Action::Bisect {
+        bisect::start(&ctx.store, &ctx.watcher, id, admin).await?;
+        return detail(&ctx, id).await;
+    }
     let tx = ctx.store.write().await?;
-    conductor::decide(&tx, id, admin, action, decision).await?;
+    let id = decisions::decide(&tx, id, admin, action, decision).await?;
     tx.commit().await?;
     detail(&ctx, id).await
+}
+
+/// Approves all the validated candidates of one image.
+#[utoipa::path(request_body = ImageApproval, responses((status = 200, body = ImageApproved)), tag = "admin")]
+#[post("/api/v1/admin/images/approve")]
+pub async fn approve_image(ctx: Ctx, Admin(admin): Admin, body: Body) -> Result<Json<ImageApproved>> {
+    let approval = body.json().await?;
+    let tx = ctx.store.write().await?;
+    let approved = decisions::approve_image(&tx, admin, approval).await?;
+    tx.commit().await?;
+    Ok(Json(approved))
 }
 
 /// Polls the registries now.

@@ -72,12 +72,12 @@ routes! {
     logs: server_log, job_log;
     runs: list, one, export, unofficial, publish, withdraw;
     reports: compare, candidate_report;
-    candidates: list, one, open, decide, scan;
+    candidates: list, one, open, decide, approve_image, scan;
     events: events;
     families: list, export, baselines, changelog, perf_changelog, load, set_baseline;
     imports: upload;
     vocabulary: models, hardware, put_model, put_hardware;
-    runners: list, lease, heartbeat, result, images;
+    runners: list, pools, set_standing, lease, heartbeat, result, images;
     accounts: login, me, create_token, list_tokens, revoke_token;
     instance: healthz, readyz, instance;
     metrics: metrics;

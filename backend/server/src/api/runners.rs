@@ -5,13 +5,16 @@ use actix_web::{
     web::{Json, Path},
 };
 use inferwatch_domain::{
-    api::runners::{Heartbeat, HeartbeatReply, ImagesInUse, JobResult, LONG_POLL, Lease, LeaseRequest, RunnerInfo},
+    api::runners::{
+        Heartbeat, HeartbeatReply, ImagesInUse, JobResult, LONG_POLL, Lease, LeaseRequest, PoolInfo, RunnerAction,
+        RunnerInfo,
+    },
     ids::JobId,
 };
 
 use super::{
     Ctx,
-    extract::{Body, RunnerToken},
+    extract::{Admin, Body, RunnerToken},
 };
 use crate::{Result, queue, views};
 
@@ -26,6 +29,27 @@ const MAX_RESULT: usize = 128 * 1024 * 1024;
 #[get("/api/v1/runners")]
 pub async fn list(ctx: Ctx) -> Result<Json<Vec<RunnerInfo>>> {
     views::runners(&ctx.store.read().await?).await.map(Json)
+}
+
+/// Every pool with its queue and its GPU-hours.
+#[utoipa::path(responses((status = 200, body = [PoolInfo])), tag = "runners")]
+#[get("/api/v1/pools")]
+pub async fn pools(ctx: Ctx) -> Result<Json<Vec<PoolInfo>>> {
+    views::pools(&ctx.store.read().await?).await.map(Json)
+}
+
+/// Takes a runner out of service or puts it back, and answers with all runners.
+#[utoipa::path(params(("name" = String, Path), ("action" = inline(RunnerAction), Path)), responses((status = 200, body = [RunnerInfo])), tag = "admin")]
+#[post("/api/v1/admin/runners/{name}/{action}")]
+pub async fn set_standing(
+    ctx: Ctx,
+    Admin(admin): Admin,
+    path: Path<(String, RunnerAction)>,
+) -> Result<Json<Vec<RunnerInfo>>> {
+    let tx = ctx.store.write().await?;
+    queue::standing::decide(&tx, &path.0, &admin, path.1).await?;
+    let runners = views::runners(&tx).await?;
+    tx.commit().await.map(|()| Json(runners))
 }
 
 /// Answers with a lease as soon as there is a job, or with 204 when the long poll ends.

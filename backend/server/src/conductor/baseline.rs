@@ -1,15 +1,22 @@
 //! A new family's first baseline: its own image is measured and published, with no candidate and no approval.
 
 use inferwatch_domain::{
+    candidate::MAX_RETRIES,
+    family::{Family, Sweep},
     ids::RunNumber,
     image::ImageRef,
     job::{JobState, Stage},
+    triage::Class,
 };
 
-use super::{cancel_jobs, conclude, evidence, offer, publish};
+use super::{
+    evidence,
+    jobs::{self, conclude},
+    offer, publish,
+};
 use crate::{
     Error, Result,
-    store::{Baseline, Conclusion, Job, NewRun, Run, RunKind, StoredFamily, Tx},
+    store::{Baseline, Batch, Conclusion, Job, NewRun, Rank, Run, RunKind, StoredFamily, Ticket, Tx},
 };
 
 /// Whether the family lacks a baseline that could be measured and has not been tried. An edit earns another try.
@@ -28,7 +35,10 @@ pub fn is_current(attempt: &Run, family: &StoredFamily) -> bool {
 /// Queues every point of the family on `image`, which is its own, pinned where the registry allowed.
 pub async fn start(tx: &Tx, family: &StoredFamily, image: &ImageRef) -> Result<()> {
     let cannot = |why: &dyn std::fmt::Display| Error::Conflict(format!("`{}` cannot be measured: {why}", family.key));
-    let specs = family.spec.jobs(&family.key, image).map_err(|reason| cannot(&reason))?;
+    // It is published, so it must be a full sweep.
+    let full =
+        Family { sweep: Sweep { evals_only: false, agentx_fast: false, ..family.spec.sweep }, ..family.spec.clone() };
+    let specs = full.jobs(&family.key, image).map_err(|reason| cannot(&reason))?;
     if family.baseline.is_some() {
         return Err(cannot(&"it has a baseline; open a candidate to replace that"));
     }
@@ -37,8 +47,9 @@ pub async fn start(tx: &Tx, family: &StoredFamily, image: &ImageRef) -> Result<(
     }
     let name = format!("{} on {}, first baseline", family.key, image.short());
     let run = tx.insert_run(NewRun::ours(RunKind::Baseline, (family.id, family.revision), name, tx.now)?).await?.id;
+    let batch = Batch { run, candidate: None, stage: Stage::Baseline, pool: family.spec.runner.clone(), repairs: 0 };
     for spec in &specs {
-        tx.insert_job(run, None, Stage::Baseline, &family.spec.runner, spec).await?;
+        tx.insert_job(&batch, spec, &Ticket::new(Rank::FIRST_BASELINE)).await?;
     }
     tracing::info!(family = family.key, %image, jobs = specs.len(), "measuring the first baseline");
     Ok(())
@@ -73,16 +84,19 @@ pub async fn measured_image(tx: &Tx, family: &StoredFamily) -> Result<Option<Ima
 /// Stops a first baseline that is under way, because the family has changed.
 pub async fn abandon(tx: &Tx, family: &StoredFamily) -> Result<()> {
     let Some(run) = tx.baseline_attempt(family.id).await? else { return Ok(()) };
-    cancel_jobs(tx, run.id).await?;
+    jobs::cancel(tx, tx.jobs_of(run.id).await?).await?;
     conclude(tx, run.id, Conclusion::Cancelled).await
 }
 
 pub(super) async fn job_ended(tx: &Tx, job: &Job) -> Result<()> {
     let run = tx.run(job.run).await?;
     let (None, Some(family)) = (&run.facts.conclusion, run.family) else { return Ok(()) };
+    if job.triage.as_ref().is_some_and(|triage| triage.class == Class::Infrastructure) && job.retry < MAX_RETRIES {
+        return jobs::retry(tx, job).await;
+    }
     if job.state != JobState::Passed {
         tracing::warn!(family = job.spec.family, job = job.id.0, error = job.error, "the first baseline failed");
-        cancel_jobs(tx, run.id).await?;
+        jobs::cancel(tx, tx.jobs_of(run.id).await?).await?;
         return conclude(tx, run.id, Conclusion::Failure).await;
     }
     if tx.has_live_jobs(run.id).await? {

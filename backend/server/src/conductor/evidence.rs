@@ -3,40 +3,62 @@
 use std::collections::HashSet;
 
 use inferwatch_domain::{
+    candidate::{Event, Pairs, State, suspects},
     compare::{Comparison, compare},
-    family::{Family, PlannedPoint},
+    family::{Family, PlannedPoint, Unmeasurable},
+    format::{count, percent},
     hash::fingerprint,
     ids::{FamilyId, RunId},
     image::ImageRef,
-    job::JobState,
-    point::{PointKey, Results},
+    job::{JobSpec, JobState},
+    point::{EvalKey, Point, PointKey, Results},
 };
 
+use super::confirm;
 use crate::{
     Result,
     store::{Job, StoredCandidate, Tx},
 };
 
 pub struct Evidence {
+    /// As the old image runs it, and as the new one does: with the repairs.
+    pub unrepaired: Family,
     pub family: Family,
     pub image: ImageRef,
     pub old: Results,
     pub new: Results,
+    /// Empty until the verdict has been confirmed.
+    pub pairs: Pairs,
+    /// Those of the run that is judged.
     pub jobs: Vec<Job>,
 }
 
 pub async fn gather(tx: &Tx, candidate: &StoredCandidate) -> Result<Evidence> {
-    let family = tx.revision(candidate.revision).await?;
+    let family = family_of(tx, candidate).await?;
     Ok(Evidence {
+        unrepaired: Family { sweep: family.sweep, ..tx.revision(candidate.revision).await? },
         image: candidate.image.clone(),
         old: baseline_results(tx, candidate.family, &family, candidate.baseline_run).await?,
         family,
         new: tx.results_of(candidate.run).await?,
+        pairs: match candidate.findings.confirming {
+            Some(runs) => confirm::pairs(tx, runs).await?,
+            None => Pairs::default(),
+        },
         jobs: match candidate.run {
             Some(run) => tx.jobs_of(run).await?,
             None => Vec::new(),
         },
     })
+}
+
+/// The family as the candidate runs it.
+pub async fn family_of(tx: &Tx, candidate: &StoredCandidate) -> Result<Family> {
+    let family = match &candidate.findings.repaired {
+        Some(repaired) => repaired.clone(),
+        None => tx.revision(candidate.revision).await?,
+    };
+    Ok(Family { sweep: candidate.findings.sweep.unwrap_or(family.sweep), ..family })
 }
 
 /// A run from elsewhere can hold many families, so only this one's share of it is its baseline.
@@ -57,12 +79,84 @@ pub async fn baseline_results(tx: &Tx, id: FamilyId, family: &Family, run: Optio
 
 impl Evidence {
     pub fn compare(&self) -> Comparison {
-        let failed: Vec<_> =
-            self.jobs.iter().filter(|job| job.state == JobState::Failed).map(|job| job.spec.point.key()).collect();
-        compare(&self.old, &self.new, &failed, &self.family.limits)
+        let failed = self.jobs.iter().filter(|job| job.state == JobState::Failed && job.spec.is_benchmark());
+        let (old, new) = self.pairs.laid_over(&self.old, &self.new);
+        compare(&old, &new, &Vec::from_iter(failed.map(|job| job.spec.point.key())), &self.family.limits)
     }
 
     pub fn fingerprint(&self) -> String {
-        fingerprint(&(&self.image, &self.old, &self.new))
+        fingerprint(&(&self.image, &self.old, &self.new, &self.pairs.old, &self.pairs.new))
+    }
+
+    /// The family's jobs, and one for each of the baseline's evals that they would leave without a match.
+    pub(super) fn planned(&self, candidate: &StoredCandidate) -> Result<Vec<JobSpec>, Unmeasurable> {
+        let mut specs = self.family.jobs(&candidate.family_key, &self.image)?;
+        let mut covered: HashSet<EvalKey> = specs.iter().filter_map(JobSpec::eval_key).collect();
+        for eval in &self.old.evals {
+            let possible = self.family.eval_jobs(&candidate.family_key, &self.image, &eval.key().task);
+            let matching = possible.into_iter().find(|spec| spec.eval_key() == Some(eval.key()));
+            specs.extend(matching.filter(|_| covered.insert(eval.key())));
+        }
+        Ok(specs)
+    }
+
+    pub(super) fn judge(&self, candidate: &StoredCandidate) -> Event {
+        if let Some(label) = self.lacking(candidate) {
+            return Event::Uncovered { label };
+        }
+        let Comparison { verdict, why, .. } = self.compare();
+        match self.suspects(candidate).len() {
+            points @ 1.. if candidate.machine.state == State::Sweep => Event::Suspected { verdict, why, points },
+            _ if candidate.findings.confirming.is_none() => Event::Judged { verdict, why },
+            _ => Event::Judged { verdict, why: format!("{why} {}", self.on_confirming()) },
+        }
+    }
+
+    /// The points behind a bad verdict, each as a job for the old image and one for the new.
+    pub(super) fn suspects(&self, candidate: &StoredCandidate) -> Vec<(JobSpec, JobSpec)> {
+        let (comparison, old_image) = (self.compare(), &candidate.old_image);
+        let labels = suspects(&comparison);
+        // Without a digest, a moving tag now names the new image.
+        let has_old = old_image.digest().is_some() || old_image.tag() != self.image.tag();
+        let [old, new] = [(&self.unrepaired, old_image), (&self.family, &self.image)].map(|(family, image)| {
+            let specs = family.jobs(&candidate.family_key, image).unwrap_or_default();
+            specs.into_iter().filter(|spec| has_old && spec.is_benchmark() && labels.contains(spec.label().as_str()))
+        });
+        old.zip(new).collect()
+    }
+
+    fn lacking(&self, candidate: &StoredCandidate) -> Option<String> {
+        let points: HashSet<PointKey> =
+            self.new.points.iter().filter(|point| !point.has_failed()).map(Point::key).collect();
+        let evals: HashSet<EvalKey> = self.new.evals.iter().map(|eval| eval.key()).collect();
+        // Results from elsewhere have no jobs, and a baseline that came later has planned none of these.
+        if self.jobs.is_empty() {
+            return self
+                .family
+                .points()
+                .iter()
+                .map(PlannedPoint::key)
+                .find(|key| !points.contains(key))
+                .map(|key| key.label());
+        }
+        let specs = self.family.jobs(&candidate.family_key, &self.image).unwrap_or_default();
+        let has_result =
+            |spec: &&JobSpec| spec.eval_key().map_or(points.contains(&spec.point.key()), |key| evals.contains(&key));
+        specs.iter().find(|spec| !has_result(spec)).map(JobSpec::label)
+    }
+
+    fn on_confirming(&self) -> String {
+        let points = count(self.pairs.new.len(), "point");
+        match self.pairs.drift(&self.old, &self.family.limits) {
+            _ if self.pairs.new.is_empty() => {
+                "It could not be confirmed: no point ran on both images again.".to_owned()
+            }
+            None => format!("Decided by {points} measured again on both images."),
+            Some(drift) => {
+                let shift = drift.median_throughput().map(|shift| format!(" ({} throughput)", percent(shift)));
+                let shift = shift.unwrap_or_default();
+                format!("Decided by {points} measured again on both images; the baseline itself had drifted{shift}.")
+            }
+        }
     }
 }

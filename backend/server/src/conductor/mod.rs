@@ -3,33 +3,38 @@
 //! An event, the state that it leads to and its effects are all written in the caller's one transaction. So a crash
 //! leaves a candidate before a step or after it, and there is nothing to recover at start-up.
 
+mod approval;
 pub mod baseline;
+pub mod bisect;
+mod confirm;
+pub mod decisions;
 mod effects;
 pub mod evidence;
+pub mod filing;
+mod jobs;
 pub mod opening;
+pub mod preflight;
 pub mod publish;
+pub mod repairs;
+mod sweep;
 
 use std::collections::VecDeque;
 
 use inferwatch_domain::{
-    api::{
-        candidates::{Action, Decision},
-        catalogue::ReliabilityRow,
-    },
     candidate::{Event, State},
-    ids::{CandidateId, RunId},
-    job::JobState,
+    ids::CandidateId,
+    job::{JobState, Stage},
+    triage::Class,
 };
 
 use crate::{
     Error, Result,
+    queue::standing,
     store::{Conclusion, Job, StoredCandidate, Tx},
 };
 
 /// Events that an effect gives rise to, each for its candidate.
 type FollowUps = Vec<(CandidateId, Event)>;
-
-const MAX_REASON: usize = 10_000;
 
 /// Applies an event and all that follows from it. Fails if the candidate refuses the event.
 pub async fn apply(tx: &Tx, id: CandidateId, event: Event) -> Result<()> {
@@ -50,74 +55,87 @@ pub async fn offer(tx: &Tx, events: FollowUps) -> Result<()> {
     Ok(())
 }
 
-/// Carries out an admin's decision.
-pub async fn decide(tx: &Tx, id: CandidateId, by: String, action: Action, decision: Decision) -> Result<()> {
-    let reason = decision.reason.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-    if reason.as_ref().is_some_and(|text| text.len() > MAX_REASON || text.contains('\0')) {
-        return Err(Error::BadRequest(format!("`reason` must be text of at most {MAX_REASON} bytes")));
-    }
-    if let (Action::Approve, Some(shown)) = (action, decision.evidence)
-        && shown != evidence::gather(tx, &tx.candidate(id).await?).await?.fingerprint()
-    {
-        return Err(Error::Conflict(
-            "the results or the baseline have changed since you read them; read them again".into(),
-        ));
-    }
-    let event = match action {
-        Action::Start => Event::Started { by },
-        Action::Approve => Event::Approved { by: Some(by), reason },
-        Action::Reject => Event::Rejected { by, reason },
-        Action::Abort => Event::Aborted { by, reason },
-    };
-    apply(tx, id, event).await
-}
-
 /// Moves on whatever was waiting for a job that has just ended.
 pub async fn job_ended(tx: &Tx, job: &Job) -> Result<()> {
+    let mut events = Vec::new();
+    if job.state == JobState::Passed {
+        jobs::release_those_after(tx, job).await?;
+        let quarantined = standing::quarantine_by_contrast(tx, job).await?;
+        events.extend(quarantined.into_iter().map(|runner| Event::Quarantined { runner }));
+    }
     let Some(id) = job.candidate else { return baseline::job_ended(tx, job).await };
-    let event = match job.state {
-        JobState::Failed => {
-            let (label, error) = (job.spec.point.key().label(), job.error.clone().unwrap_or_default());
-            Some(Event::JobFailed { job: job.id, label, error })
+    match (job.state, &job.triage) {
+        (JobState::Failed, triage) => {
+            let (class, error) =
+                triage.as_ref().map_or((Class::Unknown, String::new()), |it| (it.class, it.cause.clone()));
+            events.push(Event::JobFailed { job: job.id, label: job.spec.label(), class, error });
         }
-        _ => None,
-    };
-    let ended = (!tx.has_live_jobs(job.run).await?).then_some(Event::JobsEnded { stage: job.stage });
-    offer(tx, event.into_iter().chain(ended).map(|event| (id, event)).collect()).await
+        // The pool may have had no runner to judge it by until now.
+        (JobState::Passed, _) if job.stage == Stage::Preflight => {
+            events.extend(preflight::obstacle(tx, &tx.candidate(id).await?).await?);
+        }
+        _ => {}
+    }
+    offer(tx, events.into_iter().map(|event| (id, event)).collect()).await?;
+    offer(tx, ended_if_idle(tx, &tx.candidate(id).await?).await?).await
 }
 
 async fn step(tx: &Tx, id: CandidateId, event: Event) -> Result<FollowUps> {
     let mut candidate = tx.candidate(id).await?;
     let (machine, effects) = candidate.machine.step(&event)?;
-    candidate.machine = machine;
     take_facts(tx, &mut candidate, &event).await?;
+    candidate.machine = machine;
     tx.append_event(&candidate, &event, &effects).await?;
     tracing::info!(candidate = id.0, family = candidate.family_key, state = %candidate.machine.state, "{event}");
 
     let mut follow_ups = Vec::new();
-    for effect in effects {
-        follow_ups.extend(effects::carry_out(tx, &mut candidate, effect, &event).await?);
+    for effect in &effects {
+        follow_ups.extend(effects::carry_out(tx, &mut candidate, *effect, &event).await?);
     }
     tx.save_candidate(&candidate).await?;
-    if let Some((run, conclusion)) = candidate.run.zip(conclusion_of(candidate.machine.state)) {
-        conclude(tx, run, conclusion).await?;
+    if let Some(conclusion) = conclusion_of(candidate.machine.state).filter(|_| candidate.machine.live.is_none()) {
+        jobs::conclude_all(tx, &candidate, conclusion).await?;
+    }
+    // A follow-up such as a repair or an obstacle decides what comes next, and then looks for itself.
+    let is_settled = !effects.is_empty() && follow_ups.iter().all(|(other, _)| *other != id);
+    if is_settled {
+        follow_ups.extend(ended_if_idle(tx, &candidate).await?);
     }
     Ok(follow_ups)
 }
 
-/// Keeps what an event says that the state machine has no use for.
+async fn ended_if_idle(tx: &Tx, candidate: &StoredCandidate) -> Result<FollowUps> {
+    Ok(match candidate.machine.live {
+        Some(stage) if !tx.candidate_has_live_jobs(candidate.id).await? => {
+            vec![(candidate.id, Event::JobsEnded { stage })]
+        }
+        _ => Vec::new(),
+    })
+}
+
+/// Keeps what an event says that the state machine has no use for. The candidate is as the event found it.
 async fn take_facts(tx: &Tx, candidate: &mut StoredCandidate, event: &Event) -> Result<()> {
+    let is_measuring = matches!(candidate.machine.state, State::Preflight | State::Smoke | State::Sweep)
+        && candidate.machine.ending.is_none();
     match event {
         Event::BaselineSet { .. } => {
             if let Some(baseline) = tx.family(candidate.family).await?.baseline {
+                // The pairs were measured against the baseline that has gone.
+                candidate.findings.confirming = None;
                 (candidate.baseline_run, candidate.old_image) = (Some(baseline.run), baseline.image);
             }
         }
+        Event::Started { .. } => candidate.findings.is_requested = true,
         Event::ResultsSupplied { run } => candidate.run = tx.run_numbered(*run).await?.map(|run| run.id),
+        Event::Repaired { by, repair } => repairs::record(tx, candidate, by.clone(), repair).await?,
         Event::Judged { why, .. } => candidate.why = Some(why.clone()),
-        Event::JobFailed { .. } | Event::Uncovered { .. } | Event::CannotRun { .. } => {
-            candidate.why = Some(event.to_string())
-        }
+        Event::JobFailed { .. } if is_measuring => candidate.why = Some(event.to_string()),
+        Event::JobsEnded { .. } if is_measuring && candidate.machine.mending.is_none() => candidate.why = None,
+        Event::Uncovered { .. }
+        | Event::CannotRun { .. }
+        | Event::Blocked { .. }
+        | Event::Incompatible { .. }
+        | Event::Unrepairable { .. } => candidate.why = Some(event.to_string()),
         _ => {}
     }
     Ok(())
@@ -125,41 +143,11 @@ async fn take_facts(tx: &Tx, candidate: &mut StoredCandidate, event: &Event) -> 
 
 fn conclusion_of(state: State) -> Option<Conclusion> {
     match state {
-        State::Proposed | State::Smoke | State::Sweep => None,
+        State::Proposed | State::Preflight | State::Smoke | State::Sweep | State::Confirming => None,
         State::Validated | State::Approved => Some(Conclusion::Success),
-        State::Failed => Some(Conclusion::Failure),
+        State::Failed | State::Blocked | State::Incompatible => Some(Conclusion::Failure),
         State::Rejected | State::Aborted | State::Superseded => Some(Conclusion::Cancelled),
     }
-}
-
-/// Gives a run its conclusion, unless it has one, and counts its jobs towards their hardware's reliability.
-async fn conclude(tx: &Tx, id: RunId, conclusion: Conclusion) -> Result<()> {
-    let mut run = tx.run(id).await?;
-    if run.facts.conclusion.is_some() {
-        return Ok(());
-    }
-    run.facts.conclusion = Some(conclusion.to_string());
-    let jobs = tx.jobs_of(id).await?;
-    let [n_success, failed] =
-        [JobState::Passed, JobState::Failed].map(|state| jobs.iter().filter(|job| job.state == state).count() as u32);
-    if let Some(job) = jobs.first().filter(|_| n_success + failed > 0) {
-        let hardware = job.spec.point.config.hardware.clone();
-        tx.add_stats(id, ReliabilityRow { hardware, date: tx.now.date_naive(), n_success, total: n_success + failed })
-            .await?;
-    }
-    tx.save_run(&run).await
-}
-
-/// Ends a run's queued jobs now, and asks the runners of the others to stop.
-async fn cancel_jobs(tx: &Tx, run: RunId) -> Result<()> {
-    for mut job in tx.jobs_of(run).await?.into_iter().filter(|job| job.state.is_live()) {
-        job.cancel_requested = true;
-        if job.state == JobState::Queued {
-            (job.state, job.ended_at) = (JobState::Cancelled, Some(tx.now));
-        }
-        tx.save_job(&job).await?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -43,12 +43,7 @@ pub async fn plan(tx: &Tx, family: &StoredFamily, run: RunId) -> Result<Plan> {
     let mut plan = Plan {
         carried: scopes.into_iter().map(|scope| (scope, Vec::new())).collect(),
         removes: Vec::new(),
-        replaces_from: heads
-            .iter()
-            .map(|Curve { head, .. }| {
-                head.date.and_time(NaiveTime::MIN).and_utc().max(head.started_at.unwrap_or_default())
-            })
-            .max(),
+        replaces_from: newest(&heads),
     };
     for stored in heads.into_iter().flat_map(|head| head.points) {
         let key = stored.point.key();
@@ -72,7 +67,34 @@ pub async fn as_baseline(
     image: &ImageRef,
     at: DateTime<Utc>,
 ) -> Result<FollowUps> {
-    let Plan { carried, removes: _, replaces_from } = plan(tx, family, run).await?;
+    let published_at = publish(tx, run, plan(tx, family, run).await?, at).await?;
+    set_baseline(tx, family, Baseline { run, image: image.clone(), published_at }).await
+}
+
+/// Publishes the empty run `rollback`, whose curves lose the points of `undone` and regain those that it replaced.
+pub async fn undo(tx: &Tx, undone: RunId, rollback: RunId) -> Result<DateTime<Utc>> {
+    let mut plan = Plan { carried: BTreeMap::new(), removes: Vec::new(), replaces_from: None };
+    for head in tx.curves_of_run(undone).await? {
+        let history = curves::history(tx, head.scope).await?;
+        let ids =
+            |curve: Option<&Curve>| BTreeSet::from_iter(curve.iter().flat_map(|it| &it.points).map(|stored| stored.id));
+        let at = history.iter().position(|curve| curve.head == head).unwrap_or_default();
+        let (before, after, now) = (ids(history[..at].last()), ids(history.get(at)), ids(history.last()));
+        plan.carried.insert(head.scope, Vec::from_iter(&(&now - &(&after - &before)) | &(&before - &after)));
+        plan.replaces_from = plan.replaces_from.max(newest(&history));
+    }
+    publish(tx, rollback, plan, tx.now).await
+}
+
+fn newest(curves: &[Curve]) -> Option<DateTime<Utc>> {
+    curves
+        .iter()
+        .map(|Curve { head, .. }| head.date.and_time(NaiveTime::MIN).and_utc().max(head.started_at.unwrap_or_default()))
+        .max()
+}
+
+async fn publish(tx: &Tx, run: RunId, plan: Plan, at: DateTime<Utc>) -> Result<DateTime<Utc>> {
+    let Plan { carried, removes: _, replaces_from } = plan;
     // A clock that was set back must not leave the new curves behind the old.
     let published_at = replaces_from.map_or(at, |newest| at.max(newest + TimeDelta::microseconds(1)));
     let (date, started_at) = (published_at.date_naive(), Some(published_at));
@@ -85,7 +107,7 @@ pub async fn as_baseline(
             .collect(),
     )
     .await?;
-    set_baseline(tx, family, Baseline { run, image: image.clone(), published_at }).await
+    Ok(published_at)
 }
 
 pub async fn set_baseline(tx: &Tx, family: &StoredFamily, baseline: Baseline) -> Result<FollowUps> {

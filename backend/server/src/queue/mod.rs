@@ -1,29 +1,30 @@
 //! Jobs are leased, not locked: a short transaction claims one, heartbeats keep it, and silence gives it back.
 
+pub mod admission;
+mod outcome;
 mod reaper;
-pub mod waiting;
+pub mod standing;
 
 use inferwatch_domain::{
     api::{
         auth::TokenInfo,
-        runners::{Heartbeat, HeartbeatReply, JobResult, LEASE, Lease, LeaseRequest, MAX_LOG_CHUNK, MAX_LOG_CHUNKS},
+        runners::{Heartbeat, HeartbeatReply, LEASE, Lease, LeaseRequest, MAX_LOG_CHUNK, MAX_LOG_CHUNKS},
     },
     candidate::Event,
     ids::JobId,
-    import::{EvalRecord, PointRecord},
-    job::{JobState, Outcome},
+    job::{JobState, Stage},
 };
+pub use outcome::finish;
+use outcome::take_back;
 pub use reaper::Reaper;
 
 use crate::{
     Error, Result,
     auth::{check_name, random_hex},
     conductor,
-    store::{Job, Runner, Store, Tx, Writer},
+    store::{Job, Runner, Store, Tx},
 };
 
-/// How often a job is run again, free, after its runner was lost or stopped.
-const MAX_RERUNS: u32 = 10;
 const MAX_MESSAGE: usize = 2_000;
 
 /// Records a runner that asks for work, and takes back the jobs that it no longer holds.
@@ -33,6 +34,7 @@ pub async fn check_in(store: &Store, token: &TokenInfo, hello: &LeaseRequest) ->
     {
         check_name(&format!("a runner's {what}"), name)?;
     }
+    hello.architecture.iter().try_for_each(|name| check_name("a runner's architecture", name))?;
     if !token.pools.is_empty() && !token.pools.contains(&hello.pool) {
         return Err(Error::Forbidden(format!(
             "this token is for the pools {}, not `{}`",
@@ -42,7 +44,7 @@ pub async fn check_in(store: &Store, token: &TokenInfo, hello: &LeaseRequest) ->
     }
     let tx = store.write().await?;
     let namesake = tx.runner_named(&hello.name).await?;
-    if namesake.is_some_and(|other| other.instance != hello.instance && waiting::is_online(&other, tx.now)) {
+    if namesake.is_some_and(|other| other.instance != hello.instance && admission::is_online(&other, tx.now)) {
         return Err(Error::Conflict(format!(
             "another runner named `{}` is online; give this one its own --name",
             hello.name
@@ -58,15 +60,15 @@ pub async fn check_in(store: &Store, token: &TokenInfo, hello: &LeaseRequest) ->
     Ok(runner)
 }
 
-/// Leases the runner the oldest job of its pool that fits its free GPUs.
+/// Leases the runner the first job of its pool that it may have and that fits its free GPUs.
 pub async fn claim(store: &Store, runner: &Runner, free_gpus: u32) -> Result<Option<Lease>> {
-    let free_gpus = (runner.gpus > 0).then_some(free_gpus);
     // Idle runners ask several times a second, which must not queue them for the write lock.
-    if store.read().await?.next_job(&runner.pool, free_gpus).await?.is_none() {
+    if next_job(&store.read().await?, runner, free_gpus).await?.is_none() {
         return Ok(None);
     }
     let tx = store.write().await?;
-    let Some(queued) = tx.next_job(&runner.pool, free_gpus).await? else { return Ok(None) };
+    let Some(id) = next_job(&tx, runner, free_gpus).await? else { return Ok(None) };
+    let queued = tx.job(id).await?;
     let key = random_hex::<16>()?;
     let job = Job {
         state: JobState::Running,
@@ -80,10 +82,23 @@ pub async fn claim(store: &Store, runner: &Runner, free_gpus: u32) -> Result<Opt
         ..queued
     };
     tx.save_job(&job).await?;
-    let measuring = job.candidate.map(|id| (id, Event::Measuring { runner: runner.name.clone() }));
+    let measuring = job
+        .candidate
+        .filter(|_| job.stage != Stage::Preflight)
+        .map(|id| (id, Event::Measuring { runner: runner.name.clone() }));
     conductor::offer(&tx, Vec::from_iter(measuring)).await?;
     tx.commit().await?;
     Ok(Some(Lease { job: job.id, key, spec: job.spec }))
+}
+
+async fn next_job(tx: &Tx, runner: &Runner, free_gpus: u32) -> Result<Option<JobId>> {
+    let mut tickets = tx.tickets(&runner.pool).await?;
+    tickets.retain(|(_, gpus, _)| runner.gpus == 0 || *gpus <= free_gpus);
+    if tickets.is_empty() {
+        return Ok(None);
+    }
+    let pool = admission::Pool::load(tx, &runner.pool).await?;
+    Ok(tickets.iter().find(|(_, gpus, ticket)| pool.admits(runner, ticket, *gpus)).map(|(id, ..)| *id))
 }
 
 pub async fn heartbeat(store: &Store, token: &TokenInfo, id: JobId, beat: Heartbeat) -> Result<HeartbeatReply> {
@@ -107,38 +122,6 @@ pub async fn heartbeat(store: &Store, token: &TokenInfo, id: JobId, beat: Heartb
     Ok(HeartbeatReply { cancel: job.cancel_requested })
 }
 
-/// Takes a job's result. Sending it again, after a lost reply, changes nothing.
-pub async fn finish(store: &Store, token: &TokenInfo, id: JobId, result: JobResult) -> Result<()> {
-    let tx = store.write().await?;
-    let (job, _) = held(&tx, token, id, &result.key).await?;
-    match result.outcome {
-        _ if job.state != JobState::Running => {}
-        _ if job.cancel_requested => end(&tx, job, JobState::Cancelled, None).await?,
-        Outcome::Interrupted => take_back(&tx, job, "its runner was stopped").await?,
-        Outcome::Failed { error } => end(&tx, job, JobState::Failed, Some(error)).await?,
-        Outcome::Scored { score } => match score.failure() {
-            Some(error) => end(&tx, job, JobState::Failed, Some(error)).await?,
-            None => {
-                let (run, eval) = (tx.run(job.run).await?.facts.run, job.spec.eval(&score));
-                let record = EvalRecord { run, date: None, id: None, config_id: None, eval };
-                Writer::new(&tx).eval(job.run, tx.now.date_naive(), record).await?;
-                end(&tx, job, JobState::Passed, None).await?;
-            }
-        },
-        Outcome::Measured { measurement } => match measurement.failure() {
-            Some(error) => end(&tx, job, JobState::Failed, Some(error)).await?,
-            None => {
-                let mut writer = Writer::new(&tx);
-                let record = PointRecord::new(tx.run(job.run).await?.facts.run, job.spec.point(&measurement));
-                writer.point(job.run, tx.now.date_naive(), record).await?;
-                let point = writer.flush().await?.pop();
-                end(&tx, Job { point, ..job }, JobState::Passed, None).await?;
-            }
-        },
-    }
-    tx.commit().await
-}
-
 /// The job and its runner, if `key` is its lease and the lease was given to this token.
 async fn held(tx: &Tx, token: &TokenInfo, id: JobId, key: &str) -> Result<(Job, Runner)> {
     let job = tx.job(id).await?;
@@ -152,42 +135,6 @@ async fn held(tx: &Tx, token: &TokenInfo, id: JobId, key: &str) -> Result<(Job, 
 
 fn stale(id: JobId) -> Error {
     Error::Conflict(format!("the lease on job {id} has ended"))
-}
-
-/// Ends a lease that gave no result. That is no fault of the image, so the job is queued again.
-async fn take_back(tx: &Tx, job: Job, because: &str) -> Result<()> {
-    tracing::warn!(job = job.id.0, "taking a job back: {because}");
-    let job = Job { lease_key: None, ..job };
-    if job.cancel_requested {
-        end(tx, job, JobState::Cancelled, None).await
-    } else if job.attempts > MAX_RERUNS {
-        let error = format!("given up after {} attempts; the last time, {because}", job.attempts);
-        end(tx, job, JobState::Failed, Some(error)).await
-    } else {
-        let progress = Some(format!("queued again: {because}"));
-        tx.save_job(&Job {
-            state: JobState::Queued,
-            runner: None,
-            lease_expires_at: None,
-            started_at: None,
-            progress,
-            ..job
-        })
-        .await
-    }
-}
-
-async fn end(tx: &Tx, job: Job, state: JobState, error: Option<String>) -> Result<()> {
-    let job = Job {
-        state,
-        error: error.as_deref().map(storable),
-        progress: None,
-        lease_expires_at: None,
-        ended_at: Some(tx.now),
-        ..job
-    };
-    tx.save_job(&job).await?;
-    conductor::job_ended(tx, &job).await
 }
 
 fn storable(message: &str) -> String {

@@ -1,3 +1,5 @@
+use inferwatch_domain::api::runners::JobResult;
+
 use super::*;
 use crate::testing::{World, family_yaml, hello, measured, on_each_database, runner_token};
 

@@ -3,14 +3,14 @@
 use chrono::{DateTime, Utc};
 use inferwatch_domain::{
     api::candidates::TimelineEntry,
-    candidate::{Effect, Event, Machine},
+    candidate::{Effect, Event, Machine, State},
     ids::{CandidateId, FamilyId, RevisionId, RunId},
     image::ImageRef,
 };
 use sea_orm::{ActiveValue::NotSet, QueryOrder, QuerySelect, Select, Set, prelude::*};
 
 use super::{
-    StoredFamily, Tx,
+    Findings, StoredFamily, Tx,
     columns::{by_id, from_json, from_text, promised, to_json},
     entity::{candidates, events, families, images},
 };
@@ -28,6 +28,8 @@ pub struct StoredCandidate {
     pub old_image: ImageRef,
     pub image: ImageRef,
     pub machine: Machine,
+    pub findings: Findings,
+    /// Of the recipe as it now is: each repair starts another.
     pub run: Option<RunId>,
     pub baseline_run: Option<RunId>,
     pub opened_by: Option<String>,
@@ -45,7 +47,12 @@ pub struct NewCandidateRow {
 }
 
 impl Tx {
-    pub async fn insert_candidate(&self, family: &StoredFamily, new: &NewCandidateRow) -> Result<CandidateId> {
+    pub async fn insert_candidate(
+        &self,
+        family: &StoredFamily,
+        new: &NewCandidateRow,
+        findings: &Findings,
+    ) -> Result<CandidateId> {
         let machine = Machine::new(&family.spec.watch, new.opened_by.is_some());
         let row = candidates::ActiveModel {
             id: NotSet,
@@ -57,6 +64,7 @@ impl Tx {
             old_image: Set(family.spec.image.to_string()),
             state: Set(machine.state.to_string()),
             machine: Set(to_json(&machine)?),
+            findings: Set(to_json(findings)?),
             opened_by: Set(new.opened_by.clone()),
             why: Set(None),
             opened_at: Set(self.now),
@@ -74,6 +82,7 @@ impl Tx {
             old_image: Set(candidate.old_image.to_string()),
             state: Set(candidate.machine.state.to_string()),
             machine: Set(to_json(&candidate.machine)?),
+            findings: Set(to_json(&candidate.findings)?),
             why: Set(candidate.why.clone()),
             updated_at: Set(self.now),
             ..Default::default()
@@ -95,6 +104,12 @@ impl Tx {
     /// Newest first.
     pub async fn candidates_of(&self, family: FamilyId) -> Result<Vec<StoredCandidate>> {
         self.select_candidates(candidates::Entity::find().filter(candidates::Column::FamilyId.eq(family.0))).await
+    }
+
+    /// Newest first.
+    pub async fn candidates_in(&self, states: &[State]) -> Result<Vec<StoredCandidate>> {
+        let these = candidates::Column::State.is_in(states.iter().map(State::to_string));
+        self.select_candidates(candidates::Entity::find().filter(these)).await
     }
 
     /// Records an event with the state that it led to and the effects that it asked for.
@@ -172,6 +187,7 @@ impl Tx {
                 old_image: from_text(&row.old_image)?,
                 image: from_text(&image.reference)?,
                 machine: from_json(&row.machine)?,
+                findings: from_json(&row.findings)?,
                 run: row.run_id.map(RunId),
                 baseline_run: row.baseline_run_id.map(RunId),
                 opened_by: row.opened_by,

@@ -46,6 +46,7 @@ pub enum RevisionSource {
     File,
     Admin,
     Approval,
+    Rollback,
 }
 
 impl Tx {

@@ -2,11 +2,12 @@ use chrono::{DateTime, Utc};
 use inferwatch_domain::{
     ids::{CandidateId, JobId, PointId, RunId, RunnerId},
     job::{JobSpec, JobState, Stage},
+    triage::Triage,
 };
-use sea_orm::{ActiveValue::NotSet, QueryOrder, QueryTrait, Select, Set, prelude::*};
+use sea_orm::{ActiveValue::NotSet, QueryOrder, QuerySelect, Select, Set, prelude::*};
 
 use super::{
-    Tx,
+    Ticket, Tx,
     columns::{from_json, from_text, signed, to_json},
     entity::jobs,
 };
@@ -21,10 +22,18 @@ pub struct Job {
     pub stage: Stage,
     pub pool: String,
     pub spec: JobSpec,
+    pub ticket: Ticket,
     pub state: JobState,
     pub cancel_requested: bool,
     /// How many times it has been leased.
     pub attempts: u32,
+    /// How many failed jobs it stands in for.
+    pub retry: u32,
+    /// How many repairs its recipe has had.
+    pub repairs: u32,
+    pub reused_from: Option<JobId>,
+    /// Of the turns that have ended.
+    pub gpu_seconds: f64,
     pub runner: Option<RunnerId>,
     /// What it measured, once it has passed.
     pub point: Option<PointId>,
@@ -33,35 +42,66 @@ pub struct Job {
     pub lease_expires_at: Option<DateTime<Utc>>,
     pub progress: Option<String>,
     pub error: Option<String>,
+    pub triage: Option<Triage>,
+    pub queued_at: DateTime<Utc>,
     pub started_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
 }
 
+/// What the jobs that are queued together have in common.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    pub run: RunId,
+    pub candidate: Option<CandidateId>,
+    pub stage: Stage,
+    pub pool: String,
+    pub repairs: u32,
+}
+
+impl Job {
+    /// With the turn that is under way.
+    pub fn gpu_seconds_at(&self, now: DateTime<Utc>) -> f64 {
+        let since = self.started_at.filter(|_| self.state == JobState::Running);
+        self.gpu_seconds
+            + since.map_or(0.0, |since| (now - since).as_seconds_f64().max(0.0)) * f64::from(self.spec.gpus())
+    }
+
+    pub fn batch(&self) -> Batch {
+        Batch {
+            run: self.run,
+            candidate: self.candidate,
+            stage: self.stage,
+            pool: self.pool.clone(),
+            repairs: self.repairs,
+        }
+    }
+
+    pub fn work(&self) -> String {
+        self.spec.work(&self.pool)
+    }
+}
+
 impl Tx {
-    pub async fn insert_job(
-        &self,
-        run: RunId,
-        candidate: Option<CandidateId>,
-        stage: Stage,
-        pool: &str,
-        spec: &JobSpec,
-    ) -> Result<()> {
+    pub async fn insert_job(&self, batch: &Batch, spec: &JobSpec, ticket: &Ticket) -> Result<Job> {
         let row = jobs::ActiveModel {
             id: NotSet,
-            run_id: Set(run.0),
-            candidate_id: Set(candidate.map(|id| id.0)),
-            stage: Set(stage.to_string()),
-            pool: Set(pool.to_owned()),
-            gpus: Set(signed(spec.point.config.gpus())?),
+            run_id: Set(batch.run.0),
+            candidate_id: Set(batch.candidate.map(|id| id.0)),
+            stage: Set(batch.stage.to_string()),
+            pool: Set(batch.pool.clone()),
+            gpus: Set(signed(spec.gpus())?),
             spec: Set(to_json(spec)?),
+            work: Set(spec.work(&batch.pool)),
             state: Set(JobState::Queued.to_string()),
             cancel_requested: Set(false),
             attempts: Set(0),
+            retry: Set(0),
+            repairs: Set(signed(batch.repairs)?),
+            gpu_seconds: Set(0.0),
             queued_at: Set(self.now),
-            ..Default::default()
+            ..ticket.columns()?
         };
-        row.insert(&self.db).await?;
-        Ok(())
+        job(row.insert(&self.db).await?)
     }
 
     pub async fn save_job(&self, job: &Job) -> Result<()> {
@@ -70,15 +110,19 @@ impl Tx {
             state: Set(job.state.to_string()),
             cancel_requested: Set(job.cancel_requested),
             attempts: Set(signed(job.attempts)?),
+            retry: Set(signed(job.retry)?),
+            reused_job_id: Set(job.reused_from.map(|id| id.0)),
+            gpu_seconds: Set(job.gpu_seconds),
             runner_id: Set(job.runner.map(|id| id.0)),
             point_id: Set(job.point.map(|id| id.0)),
             lease_key: Set(job.lease_key.clone()),
             lease_expires_at: Set(job.lease_expires_at),
             progress: Set(job.progress.clone()),
             error: Set(job.error.clone()),
+            triage: Set(job.triage.as_ref().map(to_json).transpose()?),
             started_at: Set(job.started_at),
             ended_at: Set(job.ended_at),
-            ..Default::default()
+            ..job.ticket.columns()?
         };
         row.update(&self.db).await?;
         Ok(())
@@ -92,8 +136,17 @@ impl Tx {
         self.select_jobs(jobs::Entity::find().filter(jobs::Column::RunId.eq(run.0))).await
     }
 
+    /// Of all its runs.
+    pub async fn jobs_of_candidate(&self, id: CandidateId) -> Result<Vec<Job>> {
+        self.select_jobs(jobs::Entity::find().filter(jobs::Column::CandidateId.eq(id.0))).await
+    }
+
     pub async fn has_live_jobs(&self, run: RunId) -> Result<bool> {
         Ok(live().filter(jobs::Column::RunId.eq(run.0)).one(&self.db).await?.is_some())
+    }
+
+    pub async fn candidate_has_live_jobs(&self, id: CandidateId) -> Result<bool> {
+        Ok(live().filter(jobs::Column::CandidateId.eq(id.0)).one(&self.db).await?.is_some())
     }
 
     pub async fn live_jobs(&self) -> Result<Vec<Job>> {
@@ -104,12 +157,26 @@ impl Tx {
         self.select_jobs(in_state(JobState::Running)).await
     }
 
-    /// The pool's oldest queued job that needs at most `free_gpus`, where `None` is no limit.
-    pub async fn next_job(&self, pool: &str, free_gpus: Option<u32>) -> Result<Option<Job>> {
-        let fitting = in_state(JobState::Queued)
-            .filter(jobs::Column::Pool.eq(pool))
-            .apply_if(free_gpus.map(signed).transpose()?, |jobs, free| jobs.filter(jobs::Column::Gpus.lte(free)));
-        fitting.order_by_asc(jobs::Column::Id).one(&self.db).await?.map(job).transpose()
+    /// The queued jobs that wait for this one to pass.
+    pub async fn jobs_after(&self, id: JobId) -> Result<Vec<Job>> {
+        self.select_jobs(in_state(JobState::Queued).filter(jobs::Column::AfterJobId.eq(id.0))).await
+    }
+
+    /// The jobs in this state whose [`Job::work`] is this.
+    pub async fn jobs_with_work(&self, work: &str, state: JobState) -> Result<Vec<Job>> {
+        self.select_jobs(in_state(state).filter(jobs::Column::Work.eq(work))).await
+    }
+
+    /// What a pool's jobs have used that are running, or that ended since then.
+    pub async fn gpu_seconds_since(&self, pool: &str, since: DateTime<Utc>) -> Result<f64> {
+        let of_pool = || jobs::Column::Pool.eq(pool);
+        let ended = jobs::Entity::find().filter(of_pool()).filter(jobs::Column::EndedAt.gte(since));
+        let ended: Vec<f64> = ended.select_only().column(jobs::Column::GpuSeconds).into_tuple().all(&self.db).await?;
+        let begun = self.select_jobs(live().filter(of_pool()).filter(jobs::Column::Attempts.gt(0))).await?;
+        Ok(ended
+            .into_iter()
+            .chain(begun.iter().map(|job| job.gpu_seconds_at(self.now)))
+            .fold(0.0, |sum, part| sum + part))
     }
 
     async fn select_jobs(&self, select: Select<jobs::Entity>) -> Result<Vec<Job>> {
@@ -122,7 +189,7 @@ fn live() -> Select<jobs::Entity> {
         .filter(jobs::Column::State.is_in([JobState::Queued, JobState::Running].map(|state| state.to_string())))
 }
 
-fn in_state(state: JobState) -> Select<jobs::Entity> {
+pub(super) fn in_state(state: JobState) -> Select<jobs::Entity> {
     jobs::Entity::find().filter(jobs::Column::State.eq(state.to_string()))
 }
 
@@ -134,15 +201,22 @@ fn job(row: jobs::Model) -> Result<Job> {
         stage: from_text(&row.stage)?,
         pool: row.pool,
         spec: from_json(&row.spec)?,
+        ticket: Ticket::read((row.rank, row.after_job_id, row.only_runner_id, row.avoided_runners, row.paused_until))?,
         state: from_text(&row.state)?,
         cancel_requested: row.cancel_requested,
         attempts: row.attempts.unsigned_abs(),
+        retry: row.retry.unsigned_abs(),
+        repairs: row.repairs.unsigned_abs(),
+        reused_from: row.reused_job_id.map(JobId),
+        gpu_seconds: row.gpu_seconds,
         runner: row.runner_id.map(RunnerId),
         point: row.point_id.map(PointId),
         lease_key: row.lease_key,
         lease_expires_at: row.lease_expires_at,
         progress: row.progress,
         error: row.error,
+        triage: row.triage.as_deref().map(from_json).transpose()?,
+        queued_at: row.queued_at,
         started_at: row.started_at,
         ended_at: row.ended_at,
     })

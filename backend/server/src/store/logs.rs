@@ -1,5 +1,5 @@
 use inferwatch_domain::{api::runners::LogChunk, ids::JobId};
-use sea_orm::{QueryOrder, Set, prelude::*};
+use sea_orm::{QueryOrder, Select, Set, prelude::*};
 
 use super::{Job, Tx, columns::signed, entity::job_logs};
 use crate::Result;
@@ -18,9 +18,18 @@ impl Tx {
         Ok(())
     }
 
-    /// Every attempt's log, oldest first.
+    /// Every attempt's log, oldest first. A job that reused a result has that job's log.
     pub async fn log_of(&self, job: JobId) -> Result<String> {
-        let of_job = job_logs::Entity::find().filter(job_logs::Column::JobId.eq(job.0));
+        let source = self.job(job).await?.reused_from.unwrap_or(job);
+        self.select_log(job_logs::Entity::find().filter(job_logs::Column::JobId.eq(source.0))).await
+    }
+
+    pub async fn last_log_of(&self, job: &Job) -> Result<String> {
+        let of_job = job_logs::Entity::find().filter(job_logs::Column::JobId.eq(job.id.0));
+        self.select_log(of_job.filter(job_logs::Column::Attempt.eq(signed(job.attempts)?))).await
+    }
+
+    async fn select_log(&self, of_job: Select<job_logs::Entity>) -> Result<String> {
         let chunks =
             of_job.order_by_asc(job_logs::Column::Attempt).order_by_asc(job_logs::Column::Chunk).all(&self.db).await?;
         Ok(chunks.into_iter().map(|chunk| chunk.text).collect())

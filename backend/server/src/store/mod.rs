@@ -9,14 +9,17 @@ mod curves;
 mod entity;
 mod evals;
 mod families;
+mod findings;
 mod jobs;
 mod logs;
+mod notices;
 mod packed;
 mod points;
 mod runners;
 mod runs;
 mod settings;
 mod stats;
+mod tickets;
 mod vocabulary;
 mod writer;
 
@@ -42,18 +45,21 @@ pub use self::{
     curves::{Curve, CurveFilter, CurveHead, NewCurve},
     evals::StoredEval,
     families::{Baseline, RevisionSource, StoredFamily},
-    jobs::Job,
+    findings::{Findings, Replaced},
+    jobs::{Batch, Job},
     points::StoredPoint,
-    runners::Runner,
+    runners::{Runner, Standing},
     runs::{Conclusion, NewRun, Run, RunKind},
+    tickets::{Rank, Ticket},
     writer::{Writer, Written},
 };
-use crate::{Clock, Error, Result};
+use crate::{Clock, Error, Policy, Result};
 
 #[derive(Clone)]
 pub struct Store {
     db: DatabaseConnection,
     clock: Clock,
+    policy: Arc<Policy>,
     /// Writers of this process queue here, rather than each holding a connection while it waits for the database.
     writer: Arc<Mutex<()>>,
 }
@@ -72,6 +78,7 @@ pub struct Tx {
     db: DatabaseTransaction,
     /// When it began; all that it stores is stamped with this.
     pub now: DateTime<Utc>,
+    pub policy: Arc<Policy>,
     has_changed_public_data: AtomicBool,
     writer: Option<OwnedMutexGuard<()>>,
 }
@@ -107,13 +114,22 @@ impl Store {
         });
         let db = Database::connect(options).await?;
         Migrator::up(&db, None).await?;
-        let store = Self { db, clock, writer: Arc::default() };
+        let store = Self { db, clock, policy: Arc::default(), writer: Arc::default() };
         if store.public_version().await? == 0 {
             let tx = store.write().await?;
             tx.seed_vocabulary().await?;
             tx.commit().await?;
         }
         Ok(store)
+    }
+
+    /// Every transaction carries the policy, as it does the time.
+    pub fn with_policy(self, policy: Policy) -> Self {
+        Self { policy: Arc::new(policy), ..self }
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
     }
 
     pub fn now(&self) -> DateTime<Utc> {
@@ -128,7 +144,13 @@ impl Store {
             }
             _ => self.db.begin().await?,
         };
-        Ok(Tx { db, now: self.now(), has_changed_public_data: AtomicBool::new(false), writer: None })
+        Ok(Tx {
+            db,
+            now: self.now(),
+            policy: self.policy.clone(),
+            has_changed_public_data: AtomicBool::new(false),
+            writer: None,
+        })
     }
 
     /// The only writer until it ends, among all processes on this database. Keep it short: no network call inside.
@@ -138,7 +160,13 @@ impl Store {
         // Takes SQLite's write lock or PostgreSQL's row lock before anything is read.
         let lock = entity::settings::Entity::update_many().col_expr(entity::settings::Column::Value, Expr::value(""));
         lock.filter(entity::settings::Column::Key.eq("write_lock")).exec(&db).await?;
-        Ok(Tx { db, now: self.now(), has_changed_public_data: AtomicBool::new(false), writer: Some(writer) })
+        Ok(Tx {
+            db,
+            now: self.now(),
+            policy: self.policy.clone(),
+            has_changed_public_data: AtomicBool::new(false),
+            writer: Some(writer),
+        })
     }
 }
 

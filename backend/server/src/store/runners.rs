@@ -7,7 +7,7 @@ use sea_orm::{ActiveValue::NotSet, QueryOrder, Set, prelude::*, sea_query::OnCon
 
 use super::{
     Tx,
-    columns::{promised, signed},
+    columns::{from_text, promised, signed},
     entity::runners,
 };
 use crate::Result;
@@ -19,9 +19,28 @@ pub struct Runner {
     pub pool: String,
     pub instance: String,
     pub executor: String,
+    pub architecture: Option<String>,
     pub gpus: u32,
+    pub standing: Standing,
+    /// Why it is not in service.
+    pub reason: Option<String>,
     pub token: TokenId,
     pub seen_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Standing {
+    InService,
+    Draining,
+    Quarantined,
+}
+
+impl Runner {
+    /// One without GPUs takes any job.
+    pub fn fits(&self, gpus: u32) -> bool {
+        self.gpus == 0 || self.gpus >= gpus
+    }
 }
 
 impl Tx {
@@ -37,10 +56,21 @@ impl Tx {
             gpus: Set(signed(hello.gpus)?),
             token_id: Set(token.0),
             seen_at: Set(self.now),
+            standing: Set(Standing::InService.to_string()),
+            reason: Set(None),
+            architecture: Set(hello.architecture.clone()),
         };
-        let facts = [Column::Pool, Column::Instance, Column::Executor, Column::Gpus, Column::TokenId, Column::SeenAt];
+        let facts = [
+            Column::Pool,
+            Column::Instance,
+            Column::Executor,
+            Column::Architecture,
+            Column::Gpus,
+            Column::TokenId,
+            Column::SeenAt,
+        ];
         let replace = OnConflict::column(Column::Name).update_columns(facts).to_owned();
-        Ok(runner(runners::Entity::insert(row).on_conflict(replace).exec_with_returning(&self.db).await?))
+        runner(runners::Entity::insert(row).on_conflict(replace).exec_with_returning(&self.db).await?)
     }
 
     pub async fn touch_runner(&self, id: RunnerId) -> Result<()> {
@@ -49,34 +79,43 @@ impl Tx {
     }
 
     pub async fn runner(&self, id: RunnerId) -> Result<Runner> {
-        promised(runners::Entity::find_by_id(id.0).one(&self.db).await?, "runner").map(runner)
+        promised(runners::Entity::find_by_id(id.0).one(&self.db).await?, "runner").and_then(runner)
+    }
+
+    pub async fn set_standing(&self, id: RunnerId, standing: Standing, reason: Option<String>) -> Result<()> {
+        let (standing, reason) = (Set(standing.to_string()), Set(reason));
+        runners::ActiveModel { id: Set(id.0), standing, reason, ..Default::default() }.update(&self.db).await?;
+        Ok(())
     }
 
     pub async fn runner_named(&self, name: &str) -> Result<Option<Runner>> {
-        Ok(runners::Entity::find().filter(runners::Column::Name.eq(name)).one(&self.db).await?.map(runner))
+        runners::Entity::find().filter(runners::Column::Name.eq(name)).one(&self.db).await?.map(runner).transpose()
     }
 
     pub async fn runners(&self) -> Result<Vec<Runner>> {
-        Ok(runners::Entity::find()
+        runners::Entity::find()
             .order_by_asc(runners::Column::Name)
             .all(&self.db)
             .await?
             .into_iter()
             .map(runner)
-            .collect())
+            .collect()
+    }
+
+    pub async fn runners_of(&self, pool: &str) -> Result<Vec<Runner>> {
+        runners::Entity::find()
+            .filter(runners::Column::Pool.eq(pool))
+            .all(&self.db)
+            .await?
+            .into_iter()
+            .map(runner)
+            .collect()
     }
 }
 
-fn runner(row: runners::Model) -> Runner {
-    let runners::Model { id, name, pool, instance, executor, gpus, token_id, seen_at } = row;
-    Runner {
-        id: RunnerId(id),
-        name,
-        pool,
-        instance,
-        executor,
-        gpus: gpus.unsigned_abs(),
-        token: TokenId(token_id),
-        seen_at,
-    }
+fn runner(row: runners::Model) -> Result<Runner> {
+    let runners::Model { id, name, pool, instance, executor, gpus, token_id, seen_at, standing, reason, architecture } =
+        row;
+    let (id, gpus, standing, token) = (RunnerId(id), gpus.unsigned_abs(), from_text(&standing)?, TokenId(token_id));
+    Ok(Runner { id, name, pool, instance, executor, architecture, gpus, standing, reason, token, seen_at })
 }

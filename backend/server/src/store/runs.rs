@@ -40,6 +40,10 @@ pub enum RunKind {
     /// A family's own image, measured for its first baseline.
     Baseline,
     Candidate,
+    /// Points measured again to confirm or bisect a verdict. Never published.
+    Check,
+    /// It has no points of its own, and carries those that an approval had replaced.
+    Rollback,
     /// Measured elsewhere.
     Imported,
 }

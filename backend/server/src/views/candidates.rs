@@ -1,5 +1,5 @@
 use inferwatch_domain::{
-    api::candidates::{CandidateDetail, CandidateSummary},
+    api::candidates::{CandidateDetail, CandidateSummary, Confirmation, Drift},
     candidate::State,
     ids::{CandidateId, RunId, RunNumber},
     models::model_key,
@@ -9,8 +9,12 @@ use inferwatch_domain::{
 use super::{reports::priced, runs::job_infos};
 use crate::{
     Result,
-    conductor::{evidence, publish},
-    queue::waiting,
+    conductor::{
+        decisions,
+        evidence::{self, Evidence},
+        publish,
+    },
+    queue::admission,
     store::{StoredCandidate, Tx},
 };
 
@@ -24,8 +28,8 @@ pub fn candidate_summary(candidate: &StoredCandidate) -> CandidateSummary {
         ending: candidate.machine.ending,
         verdict: candidate.machine.verdict,
         why: candidate.why.clone(),
-        // A candidate runs its family's recipe as it stands.
-        repairs: 0,
+        repairs: candidate.machine.repairs,
+        rolled_back: candidate.machine.is_rolled_back,
         opened_at: candidate.opened_at,
         updated_at: candidate.updated_at,
     }
@@ -33,30 +37,58 @@ pub fn candidate_summary(candidate: &StoredCandidate) -> CandidateSummary {
 
 pub async fn candidate_detail(tx: &Tx, id: CandidateId) -> Result<CandidateDetail> {
     let candidate = tx.candidate(id).await?;
-    let (evidence, runners) = (evidence::gather(tx, &candidate).await?, tx.runners().await?);
-    let hardware = tx.hardware().await?;
+    let (evidence, family) = (evidence::gather(tx, &candidate).await?, tx.family(candidate.family).await?);
+    let (hardware, jobs) = (tx.hardware().await?, tx.jobs_of_candidate(id).await?);
     let removes = match (candidate.machine.state, candidate.run) {
-        (State::Validated, Some(run)) => publish::plan(tx, &tx.family(candidate.family).await?, run).await?.removes,
+        (State::Validated, Some(run)) if evidence.family.sweep.is_full() => {
+            publish::plan(tx, &family, run).await?.removes
+        }
         _ => Vec::new(),
     };
+    let parked = admission::parked(tx, &jobs).await?;
     let waiting = match candidate.machine.state {
         State::Proposed if candidate.machine.waits_for_admin() => Some("Waiting for an admin to start it.".to_owned()),
         State::Proposed => Some("Waiting for the family's first baseline.".to_owned()),
-        _ if candidate.machine.ending.is_some() => Some("Waiting for its jobs to stop.".to_owned()),
-        _ => waiting::reason(&evidence.jobs, &runners, tx.now),
+        _ if candidate.machine.ending.is_some() => Some("Waiting for its jobs to end.".to_owned()),
+        _ if candidate.machine.mending.is_some() => Some("Waiting for the repair adviser.".to_owned()),
+        _ => parked.as_ref().map(|parked| parked.reason.clone()),
     };
+    let has_results = !(evidence.new.points.is_empty() && evidence.new.evals.is_empty());
+    let (jobs, findings) = (job_infos(tx, jobs).await?, candidate.findings.clone());
     Ok(CandidateDetail {
         summary: candidate_summary(&candidate),
         model: model_key(&evidence.family.model_prefix),
         run_id: number_of(tx, candidate.run).await?,
         baseline_run_id: number_of(tx, candidate.baseline_run).await?,
         waiting,
-        comparison: (!evidence.new.points.is_empty()).then(|| priced(evidence.compare(), &hardware)),
+        parked,
+        actions: decisions::available(&candidate, &family, &evidence),
+        retry_of: findings.retry_of,
+        sweep: evidence.family.sweep,
+        changes: findings.changes,
+        repair_log: findings.repairs,
+        confirmation: confirmation(tx, findings.confirming, &evidence).await?,
+        bisection: findings.bisection,
+        gpu_hours: jobs.iter().fold(0.0, |sum, job| sum + job.gpu_hours),
+        gpu_hours_saved: findings.saved_gpu_seconds / 3600.0,
+        comparison: has_results.then(|| priced(evidence.compare(), &hardware)),
         evidence: evidence.fingerprint(),
         removes: removes.iter().map(PointKey::label).collect(),
-        jobs: job_infos(evidence.jobs, &runners),
+        jobs,
         events: tx.timeline(id).await?,
     })
+}
+
+async fn confirmation(tx: &Tx, runs: Option<(RunId, RunId)>, evidence: &Evidence) -> Result<Option<Confirmation>> {
+    let Some((old, new)) = runs else { return Ok(None) };
+    let drift = evidence.pairs.drift(&evidence.old, &evidence.family.limits);
+    Ok(Some(Confirmation {
+        old_run_id: tx.run(old).await?.number,
+        new_run_id: tx.run(new).await?.number,
+        asked: tx.jobs_of(new).await?.len(),
+        pairs: evidence.pairs.new.len(),
+        drift: drift.map(|drift| Drift { verdict: drift.verdict, throughput: drift.median_throughput() }),
+    }))
 }
 
 async fn number_of(tx: &Tx, run: Option<RunId>) -> Result<Option<RunNumber>> {

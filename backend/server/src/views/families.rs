@@ -6,7 +6,7 @@ use inferwatch_domain::{
 use crate::{
     Result,
     conductor::baseline,
-    queue::waiting,
+    queue::admission,
     store::{Baseline, StoredFamily, Tx},
 };
 
@@ -48,15 +48,16 @@ async fn status(tx: &Tx, family: &StoredFamily) -> Result<FamilyStatus> {
         return Ok(FamilyStatus::Pending);
     };
     let jobs = tx.jobs_of(run.id).await?;
-    Ok(match jobs.iter().find(|job| job.state == JobState::Failed) {
+    // While the run goes on, a failed job has been retried.
+    Ok(match jobs.iter().rfind(|job| job.state == JobState::Failed && run.facts.conclusion.is_some()) {
         Some(job) => {
             FamilyStatus::Failed { run_id: run.number, job: job.id, error: job.error.clone().unwrap_or_default() }
         }
         None => FamilyStatus::Measuring {
             run_id: run.number,
             passed: jobs.iter().filter(|job| job.state == JobState::Passed).count(),
-            jobs: jobs.len(),
-            waiting: waiting::reason(&jobs, &tx.runners().await?, tx.now),
+            jobs: jobs.iter().filter(|job| job.state != JobState::Failed).count(),
+            waiting: admission::parked(tx, &jobs).await?.map(|parked| parked.reason),
         },
     })
 }

@@ -1,10 +1,15 @@
-use inferwatch_domain::api::runners::{ImagesInUse, RunnerInfo, RunnerState};
+use std::collections::BTreeSet;
+
+use inferwatch_domain::{
+    api::runners::{ImagesInUse, PoolInfo, QueuedJob, RunnerInfo, RunnerState},
+    job::JobState,
+};
 
 use crate::{
     Result,
     conductor::baseline,
-    queue::waiting::is_online,
-    store::{Runner, Tx},
+    queue::admission::{gpu_hours_today, is_online},
+    store::{Job, Runner, Standing, Tx},
 };
 
 pub async fn runners(tx: &Tx) -> Result<Vec<RunnerInfo>> {
@@ -12,14 +17,46 @@ pub async fn runners(tx: &Tx) -> Result<Vec<RunnerInfo>> {
     let info = |runner: Runner| {
         let jobs: Vec<_> = running.iter().filter(|job| job.runner == Some(runner.id)).map(|job| job.id).collect();
         let state = match (is_online(&runner, tx.now), jobs.is_empty()) {
+            _ if runner.standing == Standing::Quarantined => RunnerState::Quarantined,
             (false, _) => RunnerState::Offline,
+            _ if runner.standing == Standing::Draining => RunnerState::Draining,
             (true, true) => RunnerState::Idle,
             (true, false) => RunnerState::Busy,
         };
-        let Runner { name, pool, executor, gpus, seen_at, .. } = runner;
-        RunnerInfo { name, pool, state, executor, gpus, jobs, seen_at }
+        let Runner { name, pool, executor, gpus, seen_at, reason, .. } = runner;
+        RunnerInfo { name, pool, state, reason, executor, gpus, jobs, seen_at }
     };
     Ok(tx.runners().await?.into_iter().map(info).collect())
+}
+
+/// Every pool that has a runner, a family or a job.
+pub async fn pools(tx: &Tx) -> Result<Vec<PoolInfo>> {
+    let (runners, mut jobs) = (tx.runners().await?, tx.live_jobs().await?);
+    jobs.sort_by_key(|job| (job.state != JobState::Running, job.ticket.after.is_some(), job.ticket.rank, job.id));
+    let of_families = tx.families().await?.into_iter().map(|family| family.spec.runner);
+    let known = runners.iter().map(|runner| &runner.pool).chain(jobs.iter().map(|job| &job.pool)).cloned();
+    let entry = |job: &Job| QueuedJob {
+        id: job.id,
+        family: job.spec.family.clone(),
+        candidate: job.candidate,
+        label: job.spec.label(),
+        stage: job.stage,
+        state: job.state,
+        gpus: job.spec.gpus(),
+        runner: runners.iter().find(|runner| Some(runner.id) == job.runner).map(|runner| runner.name.clone()),
+        progress: job.progress.clone(),
+        queued_at: job.queued_at,
+    };
+    let mut pools = Vec::new();
+    for name in BTreeSet::from_iter(known.chain(of_families)) {
+        pools.push(PoolInfo {
+            gpu_hours_today: gpu_hours_today(tx, &name).await?,
+            gpu_hours_budget: tx.policy.gpu_hours.get(&name).copied(),
+            jobs: jobs.iter().filter(|job| job.pool == name).map(entry).collect(),
+            name,
+        });
+    }
+    Ok(pools)
 }
 
 pub async fn images_in_use(tx: &Tx) -> Result<ImagesInUse> {

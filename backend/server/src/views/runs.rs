@@ -5,7 +5,7 @@ use inferwatch_domain::{
 
 use crate::{
     Error, Result,
-    store::{Job, Run, Runner, StoredFamily, Tx},
+    store::{Job, Run, StoredFamily, Tx},
 };
 
 pub async fn run_summaries(tx: &Tx, runs: Vec<Run>) -> Result<Vec<RunSummary>> {
@@ -15,7 +15,7 @@ pub async fn run_summaries(tx: &Tx, runs: Vec<Run>) -> Result<Vec<RunSummary>> {
 
 pub async fn run_detail(tx: &Tx, number: RunNumber) -> Result<RunDetail> {
     let run = tx.run_numbered(number).await?.ok_or(Error::NotFound(format!("run {number}")))?;
-    let jobs = job_infos(tx.jobs_of(run.id).await?, &tx.runners().await?);
+    let jobs = job_infos(tx, tx.jobs_of(run.id).await?).await?;
     Ok(RunDetail { summary: summary(run, &tx.families().await?), jobs })
 }
 
@@ -33,19 +33,29 @@ fn summary(run: Run, families: &[StoredFamily]) -> RunSummary {
     }
 }
 
-pub(super) fn job_infos(jobs: Vec<Job>, runners: &[Runner]) -> Vec<JobInfo> {
-    let info = |job: Job| JobInfo {
-        id: job.id,
-        label: job.spec.point.key().label(),
-        stage: job.stage,
-        state: job.state,
-        gpus: job.spec.point.config.gpus(),
-        attempts: job.attempts,
-        runner: runners.iter().find(|runner| Some(runner.id) == job.runner).map(|runner| runner.name.clone()),
-        progress: job.progress,
-        error: job.error,
-        started_at: job.started_at,
-        ended_at: job.ended_at,
+pub(super) async fn job_infos(tx: &Tx, jobs: Vec<Job>) -> Result<Vec<JobInfo>> {
+    let (runners, runs) = (tx.runners().await?, tx.runs_by_id(jobs.iter().map(|job| job.run.0).collect()).await?);
+    let info = |job: Job| {
+        Some(JobInfo {
+            id: job.id,
+            label: job.spec.label(),
+            run_id: runs.get(&job.run.0)?.number,
+            stage: job.stage,
+            state: job.state,
+            gpus: job.spec.gpus(),
+            attempts: job.attempts,
+            retry: job.retry,
+            repairs: job.repairs,
+            reused_from: job.reused_from,
+            gpu_hours: job.gpu_seconds_at(tx.now) / 3600.0,
+            runner: runners.iter().find(|runner| Some(runner.id) == job.runner).map(|runner| runner.name.clone()),
+            image: job.spec.image,
+            progress: job.progress,
+            error: job.error,
+            triage: job.triage,
+            started_at: job.started_at,
+            ended_at: job.ended_at,
+        })
     };
-    jobs.into_iter().map(info).collect()
+    Ok(jobs.into_iter().filter_map(info).collect())
 }

@@ -16,6 +16,7 @@ use std::{
 };
 
 use inferwatch_domain::{
+    family::Sweep,
     ids::CandidateId,
     image::{ImageRef, Repository},
 };
@@ -50,11 +51,17 @@ impl Watcher {
     }
 
     /// Opens a candidate that an admin asked for.
-    pub async fn request(&self, key: &str, image: &ImageRef, admin: String) -> Result<CandidateId> {
+    pub async fn request(
+        &self,
+        key: &str,
+        image: &ImageRef,
+        sweep: Option<Sweep>,
+        admin: String,
+    ) -> Result<CandidateId> {
         let family = self.store.read().await?.family_named(key).await?;
         let new = self.describe(self.registries.pin(image, &[]).await?, &[]).await;
         let tx = self.store.write().await?;
-        let id = opening::request(&tx, family.id, NewCandidateRow { opened_by: Some(admin), ..new }).await?;
+        let id = opening::request(&tx, family.id, NewCandidateRow { opened_by: Some(admin), ..new }, sweep).await?;
         tx.commit().await?;
         Ok(id)
     }

@@ -21,6 +21,9 @@ pub(super) fn section(candidate: &CandidateFacts, lang: Lang) -> Vec<Block> {
 
 fn title(attempt: &Attempt, links: &Links, lang: Lang) -> Line {
     let kind = match attempt.kind {
+        AttemptKind::Preflight => lang.pick("Preflight", "预检"),
+        AttemptKind::Confirming => lang.pick("Confirming", "复测"),
+        AttemptKind::Bisection => lang.pick("Bisection", "二分查找"),
         AttemptKind::Smoke => lang.pick("Smoke run", "冒烟测试"),
         AttemptKind::Repair => lang.pick("Repair", "修复"),
         AttemptKind::InfrastructureRetry => lang.pick("Infrastructure retry", "基础设施重试"),
@@ -53,6 +56,20 @@ fn facts(attempt: &Attempt, links: &Links, lang: Lang) -> Vec<Line> {
         Change::MeasuredElsewhere => {
             lang.pick("No job ran here; the results were measured elsewhere.", "本实例未运行作业，结果在别处测得。")
         }
+        Change::NoGpus => lang.pick(
+            "The new image, started without GPUs to see that it takes the flags.",
+            "换用新镜像，不占 GPU 启动，检查参数是否被接受。",
+        ),
+        Change::FailedJobs => {
+            lang.pick("The failed jobs again, on another runner if there is one.", "重跑失败的作业，尽量换一个执行器。")
+        }
+        Change::BothImages => lang.pick(
+            "The points behind the verdict, on the old and the new image in turn.",
+            "先后用新旧镜像复测影响结论的测点。",
+        ),
+        Change::ImageBetween => {
+            lang.pick("An image in between, on the worst point.", "用中间的一个镜像测量最差的测点。")
+        }
         Change::Described(words) => words,
     };
     let mut facts = vec![
@@ -70,10 +87,12 @@ fn facts(attempt: &Attempt, links: &Links, lang: Lang) -> Vec<Line> {
     facts
 }
 
-fn failure(Failure { job, label, runner, error }: &Failure, links: &Links, lang: Lang) -> Line {
+fn failure(Failure { job, label, runner, class, error, lines }: &Failure, links: &Links, lang: Lang) -> Line {
     let spans = ([text(label)].into_iter())
         .chain(runner.as_ref().map(|runner| text(say!(lang, "on {runner}", "执行器 {runner}"))))
+        .chain(class.map(|class| text(class.to_string())))
         .chain(error.as_ref().map(text))
+        .chain(lines.iter().cloned().map(Span::Code))
         .chain([link(lang.pick("log", "日志"), &links.log(*job))]);
     labelled(lang, "Failed", "失败", separated(spans, " · "))
 }
@@ -82,6 +101,11 @@ fn next(next: Next, lang: Lang) -> &'static str {
     match next {
         Next::WaitForJobs => lang.pick("Let the remaining jobs finish.", "等待其余作业结束。"),
         Next::StopJobs => lang.pick("End once the remaining jobs have stopped.", "其余作业停止后即结束。"),
+        Next::Smoke => lang.pick("Measure the lowest concurrency of each shape.", "测量每种部署形态的最低并发。"),
+        Next::Repair => lang.pick("Repair the recipe.", "修复启动配置。"),
+        Next::Retry => lang.pick("Retry the failed jobs.", "重试失败的作业。"),
+        Next::Confirm => lang.pick("Confirm the verdict.", "复测以确认结论。"),
+        Next::Bisect => lang.pick("Find the image that brought it.", "查找引入回退的镜像。"),
         Next::Sweep => lang.pick("Sweep the whole family.", "扫描整个配置族。"),
         Next::Review => lang.pick("An admin approves or rejects it.", "由管理员批准或拒绝。"),
         Next::ReviewWithReason => {

@@ -1,6 +1,6 @@
 //! The verdict, why, and the worst and best point.
 
-use super::{capitalised, labelled, receipt};
+use super::{capitalised, findings, labelled};
 use crate::{
     candidate::Event,
     compare::{Comparison, Extreme},
@@ -25,6 +25,7 @@ pub(super) fn section(report: &Report, lang: Lang) -> Vec<Block> {
     }
     if let Some(candidate) = candidate {
         blocks.extend(unjudged(candidate, comparison, lang));
+        blocks.extend(findings::checks(candidate, lang));
     }
     blocks.extend(comparison.and_then(|comparison| list(extremes(comparison, lang))));
     blocks
@@ -33,18 +34,26 @@ pub(super) fn section(report: &Report, lang: Lang) -> Vec<Block> {
 /// A candidate that has no verdict, or that failed after it had one, must not read as if it had passed.
 fn unjudged(candidate: &CandidateFacts, comparison: Option<&Comparison>, lang: Lang) -> Vec<Block> {
     let summary = &candidate.summary;
-    let is_cause = |event: &&Event| {
-        use Event::{Aborted, CannotRun, JobFailed, Rejected, Superseded, Uncovered};
-        let has_failed = matches!(event, JobFailed { .. } | CannotRun { .. } | Uncovered { .. });
-        has_failed
-            || (summary.verdict.is_none() && matches!(event, Aborted { .. } | Rejected { .. } | Superseded { .. }))
+    // Failures that a retry or a repair got past are not why it ended.
+    let is_cause = |event: &&Event| match event {
+        Event::JobFailed { .. }
+        | Event::CannotRun { .. }
+        | Event::Uncovered { .. }
+        | Event::Blocked { .. }
+        | Event::Incompatible { .. }
+        | Event::Unrepairable { .. } => {
+            summary.ending.unwrap_or(summary.state).is_failure()
+                && summary.why.as_ref().is_none_or(|why| *why == event.to_string())
+        }
+        Event::Aborted { .. } | Event::Rejected { .. } | Event::Superseded { .. } => summary.verdict.is_none(),
+        _ => false,
     };
-    let cause = candidate.events.iter().map(|entry| &entry.event).find(is_cause);
-    let cause = cause.map(|event| paragraph(receipt::event(event, lang)));
+    let cause = candidate.events.iter().map(|entry| &entry.event).rfind(is_cause);
+    let cause = cause.map(|event| paragraph(event.text(lang)));
     if summary.verdict.is_some() {
         return Vec::from_iter(cause);
     }
-    let state = receipt::state(summary.state, lang);
+    let state = summary.state.name(lang);
     let title = match summary.state.is_open() {
         true => say!(lang, "No verdict yet: {state}", "尚无结论：{state}"),
         false => say!(lang, "No verdict: {state}", "没有结论：{state}"),

@@ -3,6 +3,7 @@
 mod attempts;
 mod baseline;
 mod evals;
+mod findings;
 mod frontiers;
 mod lead;
 mod notes;

@@ -1,6 +1,6 @@
 //! What was compared, and what changed between the images.
 
-use super::{header, heading, labelled};
+use super::{findings, header, heading, labelled};
 use crate::{
     format::{Lang, say},
     report::{
@@ -32,6 +32,7 @@ pub(super) fn section(report: &Report, lang: Lang) -> Vec<Block> {
         blocks.extend(list(known.map(|(en, zh, side)| labelled(lang, en, zh, described(side, lang)))));
     }
     blocks.extend(report.image_change.iter().flat_map(|change| images(change, lang)));
+    blocks.extend(report.candidate.iter().flat_map(|candidate| findings::changes(candidate, lang)));
     if blocks.len() > 1 { blocks } else { Vec::new() }
 }
 

@@ -12,6 +12,7 @@ use crate::{
     ids::{CandidateId, JobId},
     job::{JobState, Stage},
     testing::image,
+    triage::Class,
 };
 
 fn at(minute: i64) -> DateTime<Utc> {
@@ -25,6 +26,13 @@ fn job(id: i64, stage: Stage, state: JobState) -> JobInfo {
         stage,
         state,
         gpus: 8,
+        run_id: RunNumber(9),
+        image: image("lmsysorg/sglang:v0.5.22-cu130"),
+        retry: 0,
+        repairs: 0,
+        reused_from: None,
+        gpu_hours: 1.2,
+        triage: None,
         attempts: 1,
         runner: Some("node-1".into()),
         progress: None,
@@ -51,15 +59,27 @@ fn report(family: &str, stage: Option<&str>, state: State, jobs: Vec<JobInfo>, e
         verdict: comparison.as_ref().map(|it| it.verdict).filter(|_| state == State::Validated),
         why: None,
         repairs: 0,
+        rolled_back: false,
         opened_at: at(0),
         updated_at: at(60),
     };
+    let jobs = Vec::from_iter(jobs.into_iter().map(|job| JobInfo { image: summary.new_image.clone(), ..job }));
     let detail = CandidateDetail {
         summary,
         model: old.points[0].config.model.clone(),
         run_id: Some(RunNumber(9)),
         baseline_run_id: Some(RunNumber(4)),
         waiting: None,
+        parked: None,
+        actions: vec![],
+        retry_of: None,
+        sweep: Default::default(),
+        changes: None,
+        repair_log: vec![],
+        confirmation: None,
+        bisection: None,
+        gpu_hours: 1.2 * jobs.len() as f64,
+        gpu_hours_saved: 0.0,
         comparison,
         evidence: String::new(),
         removes: Vec::new(),
@@ -94,8 +114,12 @@ fn a_validated_candidate_tells_its_whole_story() {
 #[test]
 fn a_failed_candidate_leads_with_its_failure() {
     let jobs = vec![job(1, Stage::Smoke, JobState::Failed), job(2, Stage::Smoke, JobState::Cancelled)];
-    let failed =
-        Event::JobFailed { job: JobId(1), label: jobs[0].label.clone(), error: jobs[0].error.clone().unwrap() };
+    let failed = Event::JobFailed {
+        job: JobId(1),
+        label: jobs[0].label.clone(),
+        class: Class::Unknown,
+        error: jobs[0].error.clone().unwrap(),
+    };
     snapshot_in_both_languages("failed", &report("qwen3.5-fp8-b200", None, State::Failed, jobs, vec![failed]));
 }
 
@@ -123,11 +147,13 @@ fn supplied_results_claim_no_jobs_and_a_mixed_verdict_asks_for_a_reason() {
 }
 
 #[test]
-fn a_repair_shows_its_budget_and_its_change() {
-    let mut report = report("dsv4", None, State::Smoke, vec![job(1, Stage::Smoke, JobState::Running)], Vec::new());
-    let attempt = &mut report.candidate.as_mut().unwrap().attempts[0];
-    (attempt.kind, attempt.budget) = (AttemptKind::Repair, Some(Budget { used: 1, limit: 5 }));
-    attempt.change = Change::Described("Renamed a flag.".into());
-    let terminal = report.terminal(Lang::En);
-    assert!(terminal.contains("Repair 1/5 · Running") && terminal.contains("Change: Renamed a flag."));
+fn a_retry_shows_its_budget_and_the_failure_that_it_got_past_does_not_lead() {
+    let again = JobInfo { retry: 1, ..job(2, Stage::Smoke, JobState::Running) };
+    let failed =
+        Event::JobFailed { job: JobId(1), label: "c1".into(), class: Class::Infrastructure, error: "no disk".into() };
+    let terminal =
+        report("dsv4", None, State::Smoke, vec![job(1, Stage::Smoke, JobState::Failed), again], vec![failed])
+            .terminal(Lang::En);
+    assert!(terminal.contains("Infrastructure retry 1/2 · Running"), "{terminal}");
+    assert!(terminal.find("no disk") > terminal.find("Receipt"), "{terminal}");
 }

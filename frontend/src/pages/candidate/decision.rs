@@ -27,15 +27,19 @@ pub fn DecisionPanel(
         _ if candidate.ending.is_some() => return None,
         State::Approved | State::Superseded => return None,
         State::Proposed => ("Starting it queues its smoke run.", &[Action::Start, Action::Abort]),
-        State::Smoke | State::Sweep => {
+        State::Preflight | State::Smoke | State::Sweep | State::Confirming => {
             ("Aborting stops its jobs. The image is not tried again unless you ask.", &[Action::Abort])
         }
         State::Validated => (
             "Approving publishes these results and moves the family to this image.",
             &[Action::Approve, Action::Reject],
         ),
-        State::Rejected | State::Failed | State::Aborted if session.demo.with(Option::is_some) => return None,
-        State::Rejected | State::Failed | State::Aborted => {
+        State::Rejected | State::Failed | State::Blocked | State::Incompatible | State::Aborted
+            if session.demo.with(Option::is_some) =>
+        {
+            return None;
+        }
+        State::Rejected | State::Failed | State::Blocked | State::Incompatible | State::Aborted => {
             ("This image is not tried again unless an admin asks.", &[])
         }
     };
@@ -43,7 +47,8 @@ pub fn DecisionPanel(
     let evidence = StoredValue::new(evidence);
     let button = move |&action: &Action| {
         let decide = move |_| {
-            let decision = Decision { reason: Some(reason.get()), evidence: Some(evidence.get_value()) };
+            let decision =
+                Decision { reason: Some(reason.get()), evidence: Some(evidence.get_value()), edits: Vec::new() };
             task.run(async move {
                 let answer = session.call(async |server| server.decide(id, action, &decision).await).await;
                 reload.try_run(());
@@ -54,7 +59,7 @@ pub fn DecisionPanel(
         let is_primary = matches!(action, Action::Approve | Action::Start);
         view! { <button class:primary=is_primary on:click=decide disabled=move || task.is_running() || lacks_reason()>{label(action)}</button> }
     };
-    let again = NewCandidate { family: candidate.family, image: candidate.new_image };
+    let again = NewCandidate { family: candidate.family, image: candidate.new_image, sweep: None };
     let controls = move || match (session.is_admin(), actions) {
         (false, _) => view! { <a class="button primary" href=sign_in>"Sign in to decide"</a> }.into_any(),
         (true, []) => view! { <TryAgain again=again.clone() task /> }.into_any(),
@@ -93,5 +98,9 @@ fn label(action: Action) -> &'static str {
         Action::Approve => "Approve",
         Action::Reject => "Reject",
         Action::Abort => "Abort",
+        Action::Retry => "Retry",
+        Action::Repair => "Repair",
+        Action::Bisect => "Bisect",
+        Action::Rollback => "Roll back",
     }
 }

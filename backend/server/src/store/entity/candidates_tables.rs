@@ -11,6 +11,7 @@ entity!(candidates, "candidates", {
     old_image: String,
     state: String,
     machine: String,
+    findings: String,
     opened_by: Option<String>,
     why: Option<String>,
     opened_at: DateTimeUtc,
@@ -52,6 +53,9 @@ entity!(runners, "runners", {
     gpus: i32,
     token_id: i64,
     seen_at: DateTimeUtc,
+    standing: String,
+    reason: Option<String>,
+    architecture: Option<String>,
 });
 
 entity!(jobs, "jobs", {
@@ -69,6 +73,17 @@ entity!(jobs, "jobs", {
     cancel_requested: bool,
     attempts: i32,
     queued_at: DateTimeUtc,
+    work: String,
+    rank: i64,
+    retry: i32,
+    repairs: i32,
+    gpu_seconds: f64,
+    after_job_id: Option<i64>,
+    reused_job_id: Option<i64>,
+    only_runner_id: Option<i64>,
+    avoided_runners: String,
+    triage: Option<String>,
+    paused_until: Option<DateTimeUtc>,
     lease_key: Option<String>,
     progress: Option<String>,
     error: Option<String>,
@@ -85,4 +100,18 @@ entity!(job_logs, "job_logs", {
     #[sea_orm(primary_key, auto_increment = false)]
     chunk: i32,
     text: String,
+});
+
+entity!(image_facts, "image_facts", {
+    #[sea_orm(primary_key, auto_increment = false)]
+    candidate_id: i64,
+    facts: String,
+});
+
+entity!(notices, "notices", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    text: String,
+    attempts: i32,
+    due_at: DateTimeUtc,
 });

@@ -1,22 +1,4 @@
-use inferwatch_domain::{compare::Verdict, job::Outcome};
-
 use super::*;
-use crate::{
-    store::CurveFilter,
-    testing::{World, family_yaml, hello, measured, on_each_database, pinned},
-};
-
-async fn state(world: &World, id: CandidateId) -> State {
-    world.candidate(id).await.summary.state
-}
-
-async fn latest(world: &World) -> Vec<String> {
-    world.published(CurveFilter::default()).await
-}
-
-async fn approve(world: &World, id: CandidateId) -> Result<()> {
-    world.decide(id, Action::Approve, Decision::default()).await
-}
 
 #[tokio::test]
 async fn a_candidate_is_published_only_by_its_approval() {
@@ -29,7 +11,7 @@ async fn a_candidate_is_published_only_by_its_approval() {
         let detail = world.candidate(id).await;
         let mut states: Vec<State> = detail.events.iter().map(|entry| entry.state).collect();
         states.dedup();
-        assert_eq!(states, [State::Proposed, State::Smoke, State::Sweep, State::Validated]);
+        assert_eq!(states, [State::Proposed, State::Preflight, State::Smoke, State::Sweep, State::Validated]);
         assert_eq!(detail.summary.verdict, Some(Verdict::Better));
         assert_eq!(latest(world).await, ["TP1 c1 v1", "TP1 c4 v1"]);
 
@@ -66,7 +48,7 @@ async fn points_that_approval_would_remove_are_named_beforehand() {
         assert_eq!(world.candidate(id).await.removes, ["1k/1k c1 TP1", "1k/1k c4 TP1"]);
         assert!(approve(world, id).await.is_err(), "nothing matches, so it needs a reason");
         world
-            .decide(id, Action::Approve, Decision { reason: Some("longer outputs".into()), evidence: None })
+            .decide(id, Action::Approve, Decision { reason: Some("longer outputs".into()), ..Decision::default() })
             .await
             .unwrap();
         assert_eq!(latest(world).await, ["TP1 c1 v2", "TP1 c4 v2"]);
@@ -79,7 +61,11 @@ async fn an_approval_has_the_others_judged_again_and_makes_their_evidence_stale(
     on_each_database(async |world| {
         world.with_baseline("a", &family_yaml("a", 1)).await;
         let (faster, same) = (world.validated("a", "v2", 120.0).await, world.validated("a", "v3", 100.0).await);
-        let shown = Decision { reason: Some("newest".into()), evidence: Some(world.candidate(same).await.evidence) };
+        let shown = Decision {
+            reason: Some("newest".into()),
+            evidence: Some(world.candidate(same).await.evidence),
+            edits: vec![],
+        };
         approve(world, faster).await.unwrap();
 
         let judged_again = world.candidate(same).await.summary;
@@ -134,9 +120,10 @@ async fn an_abort_or_a_failure_ends_the_candidate_after_its_jobs() {
 
         let failed = world.propose("a", pinned("v3")).await.unwrap();
         let lease = world.lease(&hello("r1", 1)).await.unwrap();
-        world.report(&lease, Outcome::Failed { error: "out of memory".into() }).await.unwrap();
+        world.report(&lease, Outcome::Failed { error: "out of luck".into() }).await.unwrap();
+        fail(world, "r2", "out of luck").await;
         let summary = world.candidate(failed).await.summary;
-        assert!(summary.state == State::Failed && summary.why.unwrap().ends_with("out of memory"));
+        assert!(summary.state == State::Failed && summary.why.unwrap().ends_with("out of luck"));
         assert!(world.work(100.0).await.is_empty(), "no sweep follows");
     })
     .await;
@@ -187,6 +174,65 @@ async fn an_edit_outranks_a_candidate_that_was_opened_before_it() {
         world.load(&family_yaml("a", 1).replace(":v1", ":v3").replace("model: m", "model: tiny")).await;
         let other_model = world.validated("a", "v5", 900.0).await;
         assert_eq!(world.candidate(other_model).await.summary.verdict, Some(Verdict::Inconclusive));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_rollback_restores_the_family_and_its_points_and_leaves_the_others() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        world.with_baseline("b", &family_yaml("b", 2)).await;
+        let (a, b) = (world.validated("a", "v2", 100.0).await, world.validated("b", "v3", 100.0).await);
+        approve(world, a).await.unwrap();
+        approve(world, b).await.unwrap();
+        let day_of_approval =
+            CurveFilter { on_or_before: Some(world.store.now().date_naive()), ..CurveFilter::default() };
+        world.wait(86_400);
+
+        act(world, a, Action::Rollback).await.unwrap();
+        assert_eq!(latest(world).await, ["TP1 c1 v1", "TP1 c4 v1", "TP2 c1 v3", "TP2 c4 v3"]);
+        assert_eq!(world.published(day_of_approval).await, ["TP1 c1 v2", "TP1 c4 v2", "TP2 c1 v3", "TP2 c4 v3"]);
+        assert_eq!(world.family("a").await.spec.image.short(), "v1");
+        assert!(act(world, a, Action::Rollback).await.is_err() && world.propose("a", pinned("v2")).await.is_none());
+
+        let next = world.validated("a", "v4", 100.0).await;
+        assert_eq!(world.candidate(next).await.summary.old_image, pinned("v1"));
+        approve(world, next).await.unwrap();
+        assert_eq!(latest(world).await, ["TP1 c1 v4", "TP1 c4 v4", "TP2 c1 v3", "TP2 c4 v3"]);
+        approve(world, world.validated("a", "v5", 100.0).await).await.unwrap();
+        assert!(
+            matches!(act(world, next, Action::Rollback).await, Err(Error::Conflict(_))),
+            "a later one stands on it"
+        );
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn all_of_an_images_candidates_are_approved_but_those_that_need_a_reason() {
+    on_each_database(async |world| {
+        let mut ids = Vec::new();
+        for (key, tp, throughput) in [("a", 1, 100.0), ("b", 2, 70.0), ("c", 4, 120.0)] {
+            world.with_baseline(key, &family_yaml(key, tp)).await;
+            ids.push(world.validated(key, "v2", throughput).await);
+        }
+        let (tx, image) = (world.store.write().await.unwrap(), "registry.test/engine:v2".parse().unwrap());
+        let outcome =
+            decisions::approve_image(&tx, "admin".into(), ImageApproval { image, reason: None }).await.unwrap();
+        assert_eq!((outcome.approved, outcome.left[0].id), (vec![ids[0], ids[2]], ids[1]));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_sweep_that_was_not_full_is_never_published() {
+    on_each_database(async |world| {
+        let yaml = format!("{}  watch: {{ approve: auto }}\n  sweep: {{ agentx-fast: true }}\n", family_yaml("a", 1));
+        world.with_baseline("a", &yaml).await;
+        let id = world.validated("a", "v2", 100.0).await;
+        assert!(matches!(approve(world, id).await, Err(Error::Conflict(_))));
+        assert_eq!((state(world, id).await, latest(world).await[0].as_str()), (State::Validated, "TP1 c1 v1"));
     })
     .await;
 }

@@ -1,0 +1,151 @@
+//! Where one job is worked on: its image, engines and log. The plain job is here: start, wait for health, measure.
+
+use std::sync::{Mutex, PoisonError};
+
+use inferwatch_domain::{
+    api::runners::Lease,
+    family::{Launch, MissingSecret},
+    image::ImageRef,
+    job::{JobSpec, Outcome},
+};
+use inferwatch_http::Url;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Gpus, Marks,
+    agent::Host,
+    engine::{self, Engine},
+    executor::Start,
+    log::Log,
+    measure::Meter,
+    probe, script,
+};
+
+pub struct Site<'a> {
+    pub host: &'a Host,
+    pub spec: &'a JobSpec,
+    pub log: Log,
+    /// Set when the server cancels the job or takes it back, or the runner shuts down.
+    pub stop: CancellationToken,
+    gpus: Gpus,
+    marks: Marks,
+    phase: Mutex<Phase>,
+    meter: Meter,
+}
+
+/// Why work ended without an outcome of its own.
+pub enum Halt {
+    Failed(String),
+    Stopped,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Phase {
+    #[strum(to_string = "fetching the image")]
+    Fetching,
+    #[strum(to_string = "starting the engine")]
+    Starting,
+    #[strum(to_string = "checking the engine's flags")]
+    Probing,
+    #[strum(to_string = "running the script")]
+    Scripted,
+    Measuring,
+    #[strum(to_string = "cleaning up")]
+    CleaningUp,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(host: &'a Host, lease: &'a Lease, gpus: Gpus) -> Self {
+        Self {
+            host,
+            spec: &lease.spec,
+            log: host.new_log(),
+            stop: host.shutdown.child_token(),
+            gpus,
+            marks: Marks { job: Some(lease.job), ..host.marks.clone() },
+            phase: Mutex::new(Phase::Fetching),
+            meter: Meter::new(&host.datasets),
+        }
+    }
+
+    pub async fn work(&self) -> Result<Outcome, Halt> {
+        if self.spec.probe.is_none() && self.spec.script.is_none() {
+            self.unless_stopped(self.meter.prepare(self.spec)).await??;
+        }
+        self.fetch(&self.spec.image).await?;
+        match (&self.spec.probe, &self.spec.script) {
+            (Some(wanted), _) => probe::run(self, wanted).await,
+            (None, Some(_)) => script::run(self).await,
+            (None, None) => self.serve_and_measure().await,
+        }
+    }
+
+    pub async fn fetch(&self, image: &ImageRef) -> Result<(), Halt> {
+        Ok(self.unless_stopped(self.host.executor.fetch(image, &self.log)).await??)
+    }
+
+    /// The engine's output goes to `log`.
+    pub async fn start(&self, image: &ImageRef, launch: &Launch, log: &Log) -> Result<Engine, String> {
+        self.log.note(format!("starting {:?}", launch.argv));
+        let command =
+            self.host.executor.command(&Start { image, launch, gpus: &self.gpus, marks: &self.marks }).await?;
+        Engine::start(command, log, &self.host.guard)
+    }
+
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
+        self.stop.run_until_cancelled(work).await.ok_or(Halt::Stopped)
+    }
+
+    /// Removes every container and process of this job.
+    pub async fn clean_up(&self) {
+        if let Err(error) = self.host.executor.kind().clean_up(&self.marks).await {
+            tracing::error!("cannot clean up: {error}");
+            self.log.note(format!("cannot clean up: {error}"));
+        }
+    }
+
+    pub fn enter(&self, phase: Phase) {
+        *self.phase.lock().unwrap_or_else(PoisonError::into_inner) = phase;
+    }
+
+    pub fn progress(&self) -> String {
+        match *self.phase.lock().unwrap_or_else(PoisonError::into_inner) {
+            Phase::Measuring => self.meter.progress(),
+            phase => phase.to_string(),
+        }
+    }
+
+    async fn serve_and_measure(&self) -> Result<Outcome, Halt> {
+        self.enter(Phase::Starting);
+        let (port, url) = engine::free_address()?;
+        let mut engine = self.start(&self.spec.image, &self.spec.launch(port, &self.host.secrets)?, &self.log).await?;
+        let measured = tokio::select! {
+            () = self.stop.cancelled() => Err(Halt::Stopped),
+            exit = engine.exited() => Err(Halt::Failed(format!("the engine exited {exit}"))),
+            measured = self.measure(url) => measured,
+        };
+        self.enter(Phase::CleaningUp);
+        engine.stop(&self.host.guard).await;
+        measured
+    }
+
+    async fn measure(&self, url: Url) -> Result<Outcome, Halt> {
+        engine::healthy(&url, self.spec.recipe.ready_timeout()).await?;
+        self.enter(Phase::Measuring);
+        self.log.note("the engine is healthy");
+        Ok(self.meter.measure(url, self.spec, &self.gpus).await)
+    }
+}
+
+impl From<String> for Halt {
+    fn from(error: String) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<MissingSecret> for Halt {
+    fn from(missing: MissingSecret) -> Self {
+        Self::Failed(missing.to_string())
+    }
+}

@@ -1,0 +1,43 @@
+//! The operator's choices on how candidates are run.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use inferwatch_domain::triage::Rules;
+use inferwatch_http::Url;
+
+use crate::adviser::Adviser;
+
+pub struct Policy {
+    pub rules: Rules,
+    pub adviser: Option<Adviser>,
+    /// How long a runner that failed a job waits for its first retry. The second waits four times as long.
+    pub retry_pause: Duration,
+    /// How many candidates may be at work before the watcher opens no more.
+    pub max_candidates: Option<usize>,
+    /// How long the watcher leaves a family alone after its candidate ended badly.
+    pub cooldown: Duration,
+    /// For each pool and day.
+    pub gpu_hours: BTreeMap<String, f64>,
+    pub webhook: Option<Url>,
+    /// Where people reach the web app, for links in notices.
+    pub public_url: Option<Url>,
+}
+
+impl Policy {
+    pub const RETRY_PAUSE: Duration = Duration::from_secs(30);
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            rules: Rules::built_in(),
+            adviser: None,
+            retry_pause: Self::RETRY_PAUSE,
+            max_candidates: None,
+            cooldown: Duration::ZERO,
+            gpu_hours: BTreeMap::new(),
+            webhook: None,
+            public_url: None,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Which runner may have which queued job, and why none may.
+
+use chrono::{DateTime, Days, NaiveTime, TimeDelta, Utc};
+use inferwatch_domain::{api::candidates::Parked, job::JobState};
+
+use crate::{
+    Result,
+    store::{Job, Rank, Runner, Standing, Ticket, Tx},
+};
+
+/// A pool as it stands now.
+pub struct Pool {
+    name: String,
+    runners: Vec<Runner>,
+    is_over_budget: bool,
+    now: DateTime<Utc>,
+}
+
+/// A little over the long poll, which is the longest that a live runner stays silent.
+const SILENCE: TimeDelta = TimeDelta::seconds(15);
+/// How long a job waits for the one runner that it should have, which may be restarting.
+const PATIENCE: TimeDelta = TimeDelta::minutes(5);
+
+pub fn is_online(runner: &Runner, now: DateTime<Utc>) -> bool {
+    now - runner.seen_at < SILENCE
+}
+
+pub async fn gpu_hours_today(tx: &Tx, pool: &str) -> Result<f64> {
+    Ok(tx.gpu_seconds_since(pool, midnight(tx.now)).await? / 3600.0)
+}
+
+fn midnight(now: DateTime<Utc>) -> DateTime<Utc> {
+    now.date_naive().and_time(NaiveTime::MIN).and_utc()
+}
+
+/// `None` unless some of these jobs are queued and none is running.
+pub async fn parked(tx: &Tx, jobs: &[Job]) -> Result<Option<Parked>> {
+    let ready = jobs.iter().filter(|job| job.state == JobState::Queued && job.ticket.after.is_none());
+    let is_running = jobs.iter().any(|job| job.state == JobState::Running);
+    let Some(smallest) = ready.min_by_key(|job| job.spec.gpus()).filter(|_| !is_running) else { return Ok(None) };
+    let (reason, until) = Pool::load(tx, &smallest.pool).await?.hold(&smallest.ticket, smallest.spec.gpus());
+    let since = jobs.iter().filter_map(|job| job.ended_at).fold(smallest.queued_at, DateTime::max);
+    Ok(Some(Parked { reason, since, until }))
+}
+
+impl Pool {
+    pub async fn load(tx: &Tx, name: &str) -> Result<Self> {
+        let is_over_budget = match tx.policy.gpu_hours.get(name) {
+            Some(budget) => gpu_hours_today(tx, name).await? >= *budget,
+            None => false,
+        };
+        Ok(Self { name: name.to_owned(), runners: tx.runners_of(name).await?, is_over_budget, now: tx.now })
+    }
+
+    pub fn admits(&self, runner: &Runner, ticket: &Ticket, gpus: u32) -> bool {
+        let is_in_service = self.in_service().any(|known| known.id == runner.id);
+        let is_anothers = self.holder(ticket).is_some_and(|holder| holder.id != runner.id);
+        let has_other = || self.able(gpus).any(|other| !ticket.avoid.contains(&other.id));
+        let must_leave_it = ticket.avoid.contains(&runner.id) && (self.is_paused(ticket) || has_other());
+        is_in_service && !is_anothers && !must_leave_it && !self.exceeds_budget(ticket, gpus)
+    }
+
+    /// Why a job is not running, and until when if that is known.
+    fn hold(&self, ticket: &Ticket, gpus: u32) -> (String, Option<DateTime<Utc>>) {
+        let pool = &self.name;
+        let online = Vec::from_iter(self.runners.iter().filter(|runner| is_online(runner, self.now)));
+        if self.exceeds_budget(ticket, gpus) {
+            (format!("The pool {pool} has used its GPU-hours for today."), Some(midnight(self.now) + Days::new(1)))
+        } else if online.is_empty() {
+            (format!("No runner of the pool {pool} is online."), None)
+        } else if !online.iter().any(|runner| runner.fits(gpus)) {
+            (format!("No online runner of the pool {pool} has {gpus} GPUs."), None)
+        } else if self.able(gpus).next().is_none() {
+            (format!("The runners of the pool {pool} that could take it are draining or quarantined."), None)
+        } else if let Some(holder) = self.holder(ticket) {
+            (format!("Waiting for {}, which measured the jobs that it is compared with.", holder.name), None)
+        } else if self.is_paused(ticket) && self.able(gpus).all(|runner| ticket.avoid.contains(&runner.id)) {
+            ("Backing off after a failure; another runner would take it at once.".to_owned(), ticket.paused_until)
+        } else {
+            (format!("Waiting for a free runner of the pool {pool}."), None)
+        }
+    }
+
+    fn in_service(&self) -> impl Iterator<Item = &Runner> {
+        self.runners.iter().filter(|runner| runner.standing == Standing::InService)
+    }
+
+    fn able(&self, gpus: u32) -> impl Iterator<Item = &Runner> {
+        self.in_service().filter(move |runner| is_online(runner, self.now) && runner.fits(gpus))
+    }
+
+    fn holder(&self, ticket: &Ticket) -> Option<&Runner> {
+        self.in_service().find(|runner| ticket.only_on == Some(runner.id) && self.now - runner.seen_at < PATIENCE)
+    }
+
+    fn is_paused(&self, ticket: &Ticket) -> bool {
+        ticket.paused_until.is_some_and(|until| self.now < until)
+    }
+
+    /// The budget holds back only what nobody asked for.
+    fn exceeds_budget(&self, ticket: &Ticket, gpus: u32) -> bool {
+        self.is_over_budget && gpus > 0 && ticket.rank > Rank::PEOPLE
+    }
+}

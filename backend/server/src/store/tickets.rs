@@ -1,0 +1,82 @@
+//! A job's place in its pool's queue.
+
+use chrono::{DateTime, Utc};
+use inferwatch_domain::{
+    ids::{JobId, RunnerId},
+    job::JobState,
+};
+use sea_orm::{QueryOrder, QuerySelect, Set, prelude::*};
+
+use super::{
+    Tx,
+    columns::{from_json, to_json},
+    entity::jobs,
+    jobs::in_state,
+};
+use crate::Result;
+
+#[derive(Clone, Debug)]
+pub struct Ticket {
+    pub rank: Rank,
+    /// The job that must pass first.
+    pub after: Option<JobId>,
+    pub only_on: Option<RunnerId>,
+    /// The runners that failed it, or a job beside it.
+    pub avoid: Vec<RunnerId>,
+    /// Until when those may not have it, even if there is no other.
+    pub paused_until: Option<DateTime<Utc>>,
+}
+
+/// The lowest goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(i64);
+
+type Columns = (i64, Option<i64>, Option<i64>, String, Option<DateTime<Utc>>);
+
+impl Rank {
+    /// The second job of a confirming pair, which must follow the first at once.
+    pub const PAIR: Self = Self(-2);
+    pub const PEOPLE: Self = Self(-1);
+    pub const FIRST_BASELINE: Self = Self(0);
+
+    /// The stalest family first.
+    pub fn stale_since(published_at: DateTime<Utc>) -> Self {
+        Self(published_at.timestamp().max(1))
+    }
+}
+
+impl Ticket {
+    pub fn new(rank: Rank) -> Self {
+        Self { rank, after: None, only_on: None, avoid: Vec::new(), paused_until: None }
+    }
+
+    pub(super) fn columns(&self) -> Result<jobs::ActiveModel> {
+        Ok(jobs::ActiveModel {
+            rank: Set(self.rank.0),
+            after_job_id: Set(self.after.map(|id| id.0)),
+            only_runner_id: Set(self.only_on.map(|id| id.0)),
+            avoided_runners: Set(to_json(&self.avoid)?),
+            paused_until: Set(self.paused_until),
+            ..Default::default()
+        })
+    }
+
+    pub(super) fn read((rank, after, only_on, avoid, paused_until): Columns) -> Result<Self> {
+        let (after, only_on) = (after.map(JobId), only_on.map(RunnerId));
+        Ok(Self { rank: Rank(rank), after, only_on, avoid: from_json(&avoid)?, paused_until })
+    }
+}
+
+impl Tx {
+    /// The pool's queued jobs that wait for no other, in their order, each with its GPUs. Their specs are not read.
+    pub async fn tickets(&self, pool: &str) -> Result<Vec<(JobId, u32, Ticket)>> {
+        use jobs::Column::{AfterJobId, AvoidedRunners, Gpus, Id, OnlyRunnerId, PausedUntil, Pool, Rank};
+        let ready = in_state(JobState::Queued).filter(Pool.eq(pool)).filter(AfterJobId.is_null());
+        let ready = ready.select_only().columns([Id, Gpus, Rank, OnlyRunnerId, AvoidedRunners, PausedUntil]);
+        let rows = ready.order_by_asc(Rank).order_by_asc(Id).into_tuple().all(&self.db).await?;
+        let read = |(id, gpus, rank, only_on, avoid, paused_until): (i64, i32, _, _, _, _)| {
+            Ok((JobId(id), gpus.unsigned_abs(), Ticket::read((rank, None, only_on, avoid, paused_until))?))
+        };
+        rows.into_iter().map(read).collect()
+    }
+}

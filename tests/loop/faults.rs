@@ -59,11 +59,12 @@ async fn an_abort_stops_the_engine_and_the_image_is_not_tried_again() {
     lab.push("v1", "paced 1");
     let server = Server::start(&lab.family("a", 1), &[]).await;
     let _runner = server.runner("process").await;
-    lab.push("v2", STUBBORN);
+    // Preflight starts it first, without GPUs.
+    lab.push("v2", &format!("[ \"$NVIDIA_VISIBLE_DEVICES\" = void ] && exit; {STUBBORN}"));
     let pids = lab.take("pids").await;
 
     server.post("candidates/1/abort", json!({})).await;
-    assert_eq!(server.candidate(1, "aborted").await["jobs"][0]["state"], "cancelled");
+    assert_eq!(server.candidate(1, "aborted").await["jobs"][1]["state"], "cancelled");
     assert!(!pids.split_whitespace().any(is_alive));
     assert_eq!(server.post("scan", json!({})).await["opened"], json!([]));
 

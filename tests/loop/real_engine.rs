@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use crate::{
     browser::approve_in,
-    support::{Browser, Registry, Server, list},
+    support::{Browser, Registry, Server, list, text},
 };
 
 #[tokio::test]
 #[ignore = "run by scripts/real-loop.sh"]
-async fn llama_cpp_6191_is_upgraded_to_9222() {
+async fn llama_cpp_6191_is_repaired_and_upgraded_to_9222() {
     let setting = |name| std::env::var(name).expect("set by scripts/real-loop.sh");
     let (local, model) = (setting("REAL_LOOP_IMAGE"), setting("REAL_LOOP_MODEL"));
     let registry = Registry::start().await.expect("Docker and docker-registry");
@@ -24,7 +24,7 @@ async fn llama_cpp_6191_is_upgraded_to_9222() {
   runner: cpu
   serve:
     command: [/opt/llama/bin/llama-server]
-    args: {{ model: /model.gguf, port: '{{port}}', parallel: '{{conc}}', ctx-size: 1024, threads: 1 }}
+    args: {{ model: /model.gguf, port: '{{port}}', parallel: '{{conc}}', ctx-size: 1024, threads: 1, draft-max: 16 }}
     mounts: ['{model}:/model.gguf:ro']
   bench: {{ requests-per-stream: 4, warmups-per-stream: 1 }}
   scenarios:
@@ -45,6 +45,13 @@ async fn llama_cpp_6191_is_upgraded_to_9222() {
         (&candidate["old_image"], &candidate["new_image"]),
         (&Value::from(old.clone()), &Value::from(new.clone()))
     );
+    let jobs = list(&candidate["jobs"]);
+    let repair = &candidate["repair_log"][0];
+    println!("repair: {}\n{}", repair["repair"]["reason"], text(&repair["diff"]));
+    assert_eq!((&candidate["repairs"], &repair["repair"]["source"]), (&Value::from(1), &Value::from("engine")));
+    assert!(text(&repair["diff"]).contains("spec-draft-n-max"));
+    assert!(jobs.iter().all(|job| job["stage"] == "preflight" || job["repairs"] == 1), "no benchmark ran before it");
+    assert!(list(&candidate["changes"]["flags"]["added"]).contains(&Value::from("--spec-draft-n-max")));
     published_on(&server, &old).await;
 
     approve_in(&Browser::start().await.expect("Chromium"), &server, &candidate, "real-loop").await;

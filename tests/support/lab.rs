@@ -9,7 +9,7 @@ use std::{
 
 use inferwatch_domain::hash::sha256;
 use inferwatch_testkit::{program, shared};
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate, matchers::any};
 
@@ -95,6 +95,15 @@ impl Lab {
     command: [sh, '{folder}/{{tag}}', '{{port}}']
 "
         )
+    }
+
+    /// The `script` block of a family whose images are this lab's.
+    pub fn script(&self) -> Value {
+        json!({ "command": ["sh", format!("{}/{{tag}}", self.folder.path().display())] })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
     }
 
     /// Waits for a script to write a line to this file, and takes it.

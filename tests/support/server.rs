@@ -110,6 +110,11 @@ impl Server {
         Process::start(&mut self.runner_command(executor).await)
     }
 
+    /// A `process` runner with a name of its own.
+    pub async fn named_runner(&self, name: &str, args: &[&str]) -> Process {
+        Process::start(self.runner_command("process").await.args(["--name", name]).args(args))
+    }
+
     /// Waits for a family's `status.kind`, and returns the status.
     pub async fn family_status(&self, key: &str, kind: &str) -> Value {
         eventually(&format!("{key} to be {kind}"), async || {
@@ -125,7 +130,8 @@ impl Server {
     pub async fn candidate(&self, id: u32, state: &str) -> Value {
         eventually(&format!("candidate {id} to be {state}"), async || {
             let (_, candidate) = self.try_get(&format!("/api/v1/candidates/{id}")).await;
-            assert!(candidate["state"] != "failed" || state == "failed", "{}", candidate["why"]);
+            let has_failed = ["failed", "blocked", "incompatible"].iter().any(|end| candidate["state"] == *end);
+            assert!(!has_failed || candidate["state"] == state, "{}: {}", candidate["state"], candidate["why"]);
             (candidate["state"] == state).then_some(candidate)
         })
         .await

@@ -156,7 +156,7 @@ impl Eval {
             system: self.config.system(),
             task: self.task.to_lowercase(),
             conc: self.conc,
-            topology: Topology::of(&self.config, &self.metrics),
+            topology: Topology::of_eval(&self.config, &self.metrics),
         }
     }
 }

@@ -43,6 +43,22 @@ impl Topology {
             Self::Aggregated(prefill)
         }
     }
+
+    /// InferenceX's evals leave pipeline parallelism out. A role's GPU count shows it, where nothing else explains that.
+    pub fn of_eval(config: &Config, metrics: &Metrics) -> Self {
+        let deepened = |workers: Workers, gpus: u32| {
+            let is_plain = workers.pp == 1 && workers.ep <= workers.tp && !workers.dp_attention;
+            let depth = (is_plain && gpus.is_multiple_of(workers.gpus())).then(|| gpus / workers.gpus());
+            Workers { pp: depth.unwrap_or(workers.pp).max(1), ..workers }
+        };
+        match Self::of(config, metrics) {
+            Self::Disaggregated { prefill, decode } => Self::Disaggregated {
+                prefill: deepened(prefill, config.num_prefill_gpu),
+                decode: deepened(decode, config.num_decode_gpu),
+            },
+            aggregated => aggregated,
+        }
+    }
 }
 
 impl Workers {

@@ -3,9 +3,9 @@ use wiremock::{Mock, MockServer, ResponseTemplate, matchers::path};
 
 use crate::support::{Lab, Server, text};
 
-/// It names no replacement and has no `--help`, so the rules find nothing.
+/// It names no other value and has no `--help`, so the rules find nothing.
 const REFUSES_TURBO: &str =
-    r#"case "$*" in *--turbo*) echo "engine: error: unrecognized arguments: --turbo 1"; exit 2 ;; esac; paced 1"#;
+    r#"case "$*" in *--turbo*) echo "engine: error: argument --turbo: invalid choice: 1"; exit 2 ;; esac; paced 1"#;
 
 async fn refused(lab: &Lab, args: &[&str]) -> (Server, impl Sized + use<>) {
     lab.push("v1", "paced 1");

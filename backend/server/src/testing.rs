@@ -144,19 +144,21 @@ impl World {
     }
 
     pub async fn lease_any(&self, hello: &LeaseRequest) -> Option<Lease> {
-        let runner = queue::check_in(&self.store, &self.token, hello).await.unwrap();
+        let runner = Box::pin(queue::check_in(&self.store, &self.token, hello)).await.unwrap();
         queue::claim(&self.store, &runner, hello.free_gpus).await.unwrap()
     }
 
     pub async fn report(&self, lease: &Lease, outcome: Outcome) -> Result<()> {
-        queue::finish(&self.store, &self.token, lease.job, JobResult { key: lease.key.clone(), outcome }).await
+        Box::pin(queue::finish(&self.store, &self.token, lease.job, JobResult { key: lease.key.clone(), outcome }))
+            .await
     }
 
-    /// Does every job there is, and returns each one's concurrency. `v1` always gives 100 tokens a second.
+    /// Does every job there is, and returns each one's concurrency. A baseline's image always gives 100 tokens a second.
     pub async fn work(&self, throughput: f64) -> Vec<u32> {
         let mut done = Vec::new();
         while let Some(lease) = self.lease(&hello("worker", 8)).await {
-            let is_baselines = lease.spec.image == pinned("v1");
+            let is_baselines =
+                self.family(&lease.spec.family).await.baseline.is_some_and(|it| it.image == lease.spec.image);
             self.report(&lease, measured(if is_baselines { 100.0 } else { throughput })).await.unwrap();
             done.push(lease.spec.task.concurrency());
         }
@@ -188,12 +190,12 @@ impl World {
 
     pub async fn decide(&self, id: CandidateId, action: Action, decision: Decision) -> Result<CandidateId> {
         let tx = self.store.write().await.unwrap();
-        let id = decisions::decide(&tx, id, "admin".into(), action, decision).await?;
+        let id = Box::pin(decisions::decide(&tx, id, "admin".into(), action, decision)).await?;
         tx.commit().await.map(|()| id)
     }
 
     pub async fn candidate(&self, id: CandidateId) -> CandidateDetail {
-        views::candidate_detail(&self.store.read().await.unwrap(), id).await.unwrap()
+        Box::pin(views::candidate_detail(&self.store.read().await.unwrap(), id)).await.unwrap()
     }
 
     /// The published points, each as `TP CONC TAG`.

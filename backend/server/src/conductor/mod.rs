@@ -20,6 +20,7 @@ mod sweep;
 
 use std::collections::VecDeque;
 
+use futures_util::future::BoxFuture;
 use inferwatch_domain::{
     candidate::{Event, State},
     ids::CandidateId,
@@ -80,7 +81,12 @@ pub async fn job_ended(tx: &Tx, job: &Job) -> Result<()> {
     offer(tx, ended_if_idle(tx, &tx.candidate(id).await?).await?).await
 }
 
-async fn step(tx: &Tx, id: CandidateId, event: Event) -> Result<FollowUps> {
+/// Boxed, since nearly all of the conductor is behind it, and each caller's future would otherwise hold all that.
+fn step(tx: &Tx, id: CandidateId, event: Event) -> BoxFuture<'_, Result<FollowUps>> {
+    Box::pin(take_step(tx, id, event))
+}
+
+async fn take_step(tx: &Tx, id: CandidateId, event: Event) -> Result<FollowUps> {
     let mut candidate = tx.candidate(id).await?;
     let (machine, effects) = candidate.machine.step(&event)?;
     take_facts(tx, &mut candidate, &event).await?;
@@ -90,7 +96,7 @@ async fn step(tx: &Tx, id: CandidateId, event: Event) -> Result<FollowUps> {
 
     let mut follow_ups = Vec::new();
     for effect in &effects {
-        follow_ups.extend(effects::carry_out(tx, &mut candidate, *effect, &event).await?);
+        follow_ups.extend(Box::pin(effects::carry_out(tx, &mut candidate, *effect, &event)).await?);
     }
     tx.save_candidate(&candidate).await?;
     if let Some(conclusion) = conclusion_of(candidate.machine.state).filter(|_| candidate.machine.live.is_none()) {

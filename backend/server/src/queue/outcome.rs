@@ -117,5 +117,5 @@ async fn end(tx: &Tx, job: Job, state: JobState) -> Result<()> {
     let gpu_seconds = job.gpu_seconds_at(tx.now);
     let job = Job { state, gpu_seconds, progress: None, lease_expires_at: None, ended_at: Some(tx.now), ..job };
     tx.save_job(&job).await?;
-    conductor::job_ended(tx, &job).await
+    Box::pin(conductor::job_ended(tx, &job)).await
 }

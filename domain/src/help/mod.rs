@@ -25,7 +25,10 @@ impl Help {
     /// Reads the layouts of argparse, click, clap and llama.cpp. Any other text has no flags.
     pub fn parse(text: &str) -> Self {
         let text = without_escapes(text).replace('\0', "");
-        Self { flags: parse::flags(&text), text }
+        let flags = parse::flags(&text);
+        // Refusing an argument before `--help`, llama.cpp prints that one's entry, which is not all that it has.
+        let is_excerpt = flags.len() == 1 && refusal(&text).is_some();
+        Self { flags: if is_excerpt { Vec::new() } else { flags }, text }
     }
 
     pub fn text(&self) -> &str {

@@ -76,7 +76,9 @@ fn a_flag_that_is_listed_only_as_removed_counts_as_removed() {
     let diff = HelpDiff::between(&old, &Help::parse(LLAMA));
     assert_eq!((diff.added, diff.removed), (vec!["--flash-attn".to_owned()], vec!["--guess-max".to_owned()]));
     assert_eq!(diff.defaults, [ChangedDefault { flag: "--ctx-size".into(), old: "4096".into(), new: "0".into() }]);
-    assert!(HelpDiff::between(&old, &Help::parse("RuntimeError: no GPU")).is_empty());
+    for no_help in ["RuntimeError: no GPU", "error while handling argument \"-c\": stoi\n\nusage:\n-c N   length\n"] {
+        assert!(HelpDiff::between(&old, &Help::parse(no_help)).is_empty(), "{no_help}");
+    }
 }
 
 #[test]

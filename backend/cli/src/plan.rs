@@ -9,7 +9,10 @@ use inferwatch_domain::{
     format::count,
 };
 
-use crate::output::{Output, table};
+use crate::{
+    output::{Output, table},
+    reading::read_text,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,14 +63,12 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Reads and checks a family file, with what `runners.yaml` says of each family's nodes.
 pub fn read_families(path: &Path, runners: Option<&Path>) -> Result<BTreeMap<String, Family>> {
-    let read =
-        |path: &Path| std::fs::read_to_string(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()));
     let fleet = match runners {
-        Some(path) => Some(Fleet::parse(&read(path)?).map_err(|error| anyhow!("{}: {error}", path.display()))?),
+        Some(path) => Some(Fleet::parse(&read_text(path)?).map_err(|error| anyhow!("{}: {error}", path.display()))?),
         None => None,
     };
     let families =
-        parse_families_on(&read(path)?, fleet.as_ref()).map_err(|error| anyhow!("{}: {error}", path.display()))?;
+        parse_families_on(&read_text(path)?, fleet.as_ref()).map_err(|error| anyhow!("{}: {error}", path.display()))?;
     for (key, family) in &families {
         if let Some(doubt) = fleet.as_ref().and_then(|fleet| fleet.doubt_about(family)) {
             eprintln!("warning: {key}: {doubt}");

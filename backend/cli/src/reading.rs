@@ -1,7 +1,9 @@
 //! The flags that help to read other tools' files.
 
-use anyhow::Result;
-use inferwatch_formats::Options;
+use std::{fs::File, io, path::Path};
+
+use anyhow::{Result, anyhow};
+use inferwatch_formats::{Options, decoded};
 
 #[derive(clap::Args)]
 pub struct Reading {
@@ -20,4 +22,10 @@ impl Reading {
         self.map.iter().try_for_each(|column| options.columns.map(column))?;
         Ok(options)
     }
+}
+
+/// A whole file, in whatever encoding an editor or PowerShell saved it.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = File::open(path).and_then(decoded).and_then(io::read_to_string);
+    text.map_err(|error| anyhow!("cannot read {}: {error}", path.display()))
 }

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use inferwatch_domain::{
@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::{
     output::{Output, table},
+    reading::read_text,
     registry::RegistryArgs,
 };
 
@@ -42,7 +43,8 @@ const SHOWN_FOR_EACH_REASON: usize = 8;
 
 pub async fn run(Args { image, from, channel, variant, pattern, all, registries, output }: Args) -> Result<()> {
     let listed = match from {
-        Some(path) => read(&path, &image).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?,
+        Some(path) => ListedTag::read_all(&read_text(&path)?, image.repository())
+            .map_err(|error| anyhow!("{}: {error}", path.display()))?,
         None => from_registry(&Registries::new(registries.settings()?), &image).await?,
     };
     let survey = TagRule { channel, variant: variant.as_deref(), pattern: pattern.as_ref() }.survey(&image, &listed);
@@ -62,10 +64,6 @@ fn channel(text: &str) -> Result<Channel, &'static str> {
     text.parse().map_err(|_| "expected release, nightly, any or off")
 }
 
-fn read(path: &Path, image: &ImageRef) -> Result<Vec<ListedTag>> {
-    Ok(ListedTag::read_all(&std::fs::read_to_string(path)?, image.repository())?)
-}
-
 async fn from_registry(registries: &Registries, image: &ImageRef) -> Result<Vec<ListedTag>> {
     let mut listed = registries.tags(image.repository()).await?;
     // Only Docker Hub lists digests, and without one nobody can tell whether a moving tag has moved.
@@ -78,7 +76,11 @@ async fn from_registry(registries: &Registries, image: &ImageRef) -> Result<Vec<
 
 fn headline(image: &ImageRef, survey: &Survey, listed: usize) -> String {
     let Some(next) = survey.next() else {
-        return format!("Nothing follows {image} among {}.", count(listed, "tag"));
+        // These are the user's to mend, and hold for every tag.
+        let mut reasons = survey.passed_over.iter().map(|(_, why)| why);
+        let hint = reasons.find(|why| matches!(why, PassedOver::NoChannel | PassedOver::NoVariant));
+        let hint = hint.map(|why| format!(": {why}")).unwrap_or_default();
+        return format!("Nothing follows {image} among {}{hint}.", count(listed, "tag"));
     };
     let days = survey.days_behind.map(|days| format!(" and {}", count(days as usize, "day"))).unwrap_or_default();
     let images = count(survey.newer.len(), "image");

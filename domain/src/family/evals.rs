@@ -17,7 +17,7 @@ pub struct PlannedEval {
 enum Group<'a> {
     SingleNode { speculation: Speculation, dp_attention: bool },
     SingleNodeAgentic,
-    MultiNode { workload: Workload, speculation: Speculation, roles: [Option<Role>; 2], recipe: Option<&'a str> },
+    MultiNode { workload: Workload, speculation: Speculation, roles: Vec<Role>, recipe: Option<&'a str> },
 }
 
 const DEFAULT_TASK: &str = "gsm8k";
@@ -75,7 +75,7 @@ impl Family {
             _ if point.conc < MIN_CONCURRENCY => None,
             (FIXED_WORKLOAD, false) => Some(Group::SingleNode { speculation, dp_attention: entry.dp_attn }),
             (FIXED_WORKLOAD | Workload::Agentic, true) => {
-                let roles = [entry.prefill_role(), entry.decode.as_ref()].map(|role| role.map(Role::spelt_out));
+                let roles = entry.prefill_role().into_iter().chain(&entry.decode).map(Role::spelt_out).collect();
                 Some(Group::MultiNode { workload, speculation, roles, recipe: entry.srt_recipe.as_deref() })
             }
             (Workload::Fixed { .. }, _) => None,

@@ -47,7 +47,6 @@ impl ListedTag {
     ///
     /// A line may go on with the push time and the digest. One that is a whole reference counts if it is of `repository`.
     pub fn read_all(text: &str, repository: &Repository) -> Result<Vec<Self>, ImageError> {
-        let text = text.trim_start_matches('\u{feff}');
         if text.trim_start().starts_with('{') {
             let page = serde_json::from_str::<HubPage>(text);
             return page.map(|page| page.results).map_err(|error| ImageError::Listing(error.to_string()));

@@ -122,6 +122,7 @@ fn each_publishers_spelling_leads_to_its_next_build_and_not_to_a_look_alike() {
     for (current, expected, others) in [
         ("1.3.0rc9", "1.3.0rc15.post1", "1.3.0rc15 1.4.0-dev.1 1.4.0-kimi-k3-dev.1"),
         ("1.1.0-dev.2-cuda13", "1.3.0-dev.1-cuda13", "1.4.0-dev.1"),
+        ("0.5.1-rc0.pre3", "0.5.1-rc0", "0.5.1-rc0.pre4"),
         ("0.21.2-rocm", "0.22.0-rocm", "0.22.1-rc0-rocm 0.23.0 rocm"),
         ("v0.20.0", "v0.21.0", "v0.21 v4 2025 0820 v0.22.0-0612 v0.22.0-8813c92 v0.22.0b1 v0.22.0-a3"),
         ("v0.5.8-cu130-amd64", "v0.5.9-x86_64-cu13.0.1", "v0.6.0-cu130-arm64 v0.6.0-cu130 v0.6.0-cu129-amd64"),

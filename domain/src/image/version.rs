@@ -5,8 +5,14 @@ pub(super) struct Version {
     /// Without trailing zeros, so that `0.16` is `0.16.0`.
     numbers: Vec<u64>,
     stage: (Stage, u64),
-    /// `.post0` is 1.
-    post: u64,
+    step: Step,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Step {
+    Pre(u64),
+    Plain,
+    Post(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,11 +27,7 @@ pub(super) enum Stage {
 impl Version {
     /// Such as `v0.5.16`, `1.3.0rc15.post1` or `0.4.0.dev3`.
     pub fn parse(word: &str) -> Option<Self> {
-        let word = word.strip_prefix('v').unwrap_or(word);
-        let (word, post) = match word.split_once(".post") {
-            Some((word, post)) => (word, whole_number(post)?.checked_add(1)?),
-            None => (word, 0),
-        };
+        let (word, step) = split_step(word.strip_prefix('v').unwrap_or(word))?;
         let (word, stage) = match word.find(|c: char| c.is_ascii_alphabetic()) {
             // Without a dot, `9b1` is a commit or a model's size.
             Some(letter) if word.contains('.') || word.contains("rc") => {
@@ -37,18 +39,28 @@ impl Version {
         while numbers.last() == Some(&0) {
             numbers.pop();
         }
-        Some(Self { numbers, stage, post })
+        Some(Self { numbers, stage, step })
     }
 
     /// This version with the word after it, as in `0.22.1-rc0` and `1.3.0-dev.1`, if that word names a stage.
     pub fn staged(&self, word: &str) -> Option<Self> {
+        let (word, step) = split_step(word)?;
         // On their own, `a3` and `b200` are devices.
-        Some(Self { stage: stage(word, false)?, ..self.clone() })
+        Some(Self { numbers: self.numbers.clone(), stage: stage(word, false)?, step })
     }
 
     pub fn stage(&self) -> Stage {
-        self.stage.0
+        let is_early = matches!(self.step, Step::Pre(_));
+        self.stage.0.min(if is_early { Stage::Candidate } else { Stage::Final })
     }
+}
+
+fn split_step(word: &str) -> Option<(&str, Step)> {
+    Some(match (word.split_once(".post"), word.split_once(".pre")) {
+        (Some((word, number)), _) => (word, Step::Post(whole_number(number)?)),
+        (_, Some((word, number))) => (word, Step::Pre(whole_number(number)?)),
+        (None, None) => (word, Step::Plain),
+    })
 }
 
 fn stage(text: &str, is_attached: bool) -> Option<(Stage, u64)> {

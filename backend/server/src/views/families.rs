@@ -11,7 +11,10 @@ use crate::{
 };
 
 pub async fn family_info(tx: &Tx, family: StoredFamily) -> Result<FamilyInfo> {
-    let status = status(tx, &family).await?;
+    let mut status = status(tx, &family).await?;
+    if let FamilyStatus::Failed { error, .. } = &mut status {
+        error.extend(way_out(&family));
+    }
     let StoredFamily { key, revision_number, spec, scanned_at, scan_error, freshness, .. } = family;
     Ok(FamilyInfo {
         key,
@@ -25,6 +28,12 @@ pub async fn family_info(tx: &Tx, family: StoredFamily) -> Result<FamilyInfo> {
         freshness,
         spec,
     })
+}
+
+/// Measuring a deleted image again cannot help, and a family file that names last month's nightly is common.
+fn way_out(family: &StoredFamily) -> Option<String> {
+    let newest = family.freshness.as_ref().filter(|freshness| freshness.is_deleted)?.newest_image.as_ref()?;
+    Some(format!(" (the image has left its registry; the newest that fits is {})", newest.short()))
 }
 
 pub async fn baselines(tx: &Tx) -> Result<Vec<BaselineInfo>> {

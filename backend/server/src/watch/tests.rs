@@ -1,5 +1,8 @@
 use futures_util::future::join_all;
-use inferwatch_domain::api::families::Freshness;
+use inferwatch_domain::{
+    api::families::{FamilyStatus, Freshness},
+    job::Outcome,
+};
 use serde_json::json;
 use wiremock::{
     Mock, MockServer, ResponseTemplate,
@@ -7,7 +10,10 @@ use wiremock::{
 };
 
 use super::*;
-use crate::testing::{World, family_yaml, on_sqlite, pinned};
+use crate::{
+    testing::{World, family_yaml, hello, on_sqlite, pinned},
+    views,
+};
 
 fn registries(server: &MockServer, logins: &[&str]) -> Registries {
     let (url, credentials) =
@@ -275,4 +281,20 @@ async fn architectures_come_from_the_index_or_the_config_and_are_asked_for_once(
     for (content, expected) in [("index", "amd64 arm64"), ("single", "arm64"), ("index", "amd64 arm64"), ("gone", "")] {
         assert_eq!(registries.architectures(&on(&server, "a").pinned(digest(content)), &[]).await.join(" "), expected);
     }
+}
+
+#[tokio::test]
+async fn a_first_baseline_that_fails_on_a_deleted_image_names_the_one_to_use() {
+    on_sqlite(async |world| {
+        let server = MockServer::start().await;
+        hold(&server, &[("nightly-20260716", "c")]).await;
+        watch(world, &server, "nightly-20260701").await.scan(Scan::Requested).await.unwrap();
+        let lease = world.lease(&hello("worker", 8)).await.unwrap();
+        world.report(&lease, Outcome::Failed { error: "manifest unknown".into() }).await.unwrap();
+
+        let info = views::family_info(&world.store.read().await.unwrap(), world.family("a").await).await.unwrap();
+        let FamilyStatus::Failed { error, .. } = info.status else { panic!("{:?}", info.status) };
+        assert!(error.contains("manifest unknown") && error.ends_with("fits is nightly-20260716)"), "{error}");
+    })
+    .await;
 }

@@ -82,10 +82,9 @@ fn a_disaggregated_row_carries_its_recipes_router_and_memory_budget() {
 
 #[test]
 fn a_worker_is_the_same_point_as_a_prefill_with_no_decode() {
-    let role = "tp: 8, pp: 2, ep: 1, dp-attn: false }";
     let older = aggregated()
         .replace("worker: {", "prefill: { num-worker: 1,")
-        .replace("num-nodes: 4", &format!("decode: {{ num-worker: 0, {role}"));
+        .replace("num-nodes: 4", "decode: { num-worker: 0, tp: 0, ep: 0, dp-attn: false }");
     assert_eq!(family(&aggregated()).points(), family(&older).points());
     let row = &plan(&aggregated()).unwrap()["points"][0];
     assert_eq!([&row["gpus"], &row["num-nodes"], &row["decode"]["num-worker"]], [16, 4, 0]);

@@ -101,7 +101,10 @@ fn fits_nodes(entry: &Entry, family: &Family, at: &Path) -> Checked {
 fn role(role: &Role, fewest: u32, at: &Path) -> Checked {
     let sizes = role.workers();
     require(sizes.count >= fewest, &at.key("num-worker"), "must be at least 1")?;
-    workers(sizes, at)?;
+    // The sizes of a side without workers mean nothing, so InferenceX lets them be 0.
+    if sizes.count > 0 {
+        workers(sizes, at)?;
+    }
     if let Some(ranks) = role.dwdp_size {
         within(ranks, MAX_GPUS, &at.key("dwdp-size"))?;
         let is_plain = [sizes.tp, sizes.ep, sizes.pp, sizes.dcp, sizes.pcp] == [1; 5] && !sizes.dp_attention;

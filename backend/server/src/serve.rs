@@ -1,6 +1,6 @@
 //! Starting the server: the API and web app, and the cron jobs behind them.
 
-use std::{collections::BTreeMap, net::TcpListener, sync::Arc};
+use std::{collections::BTreeMap, net::TcpListener, sync::Arc, time::Duration};
 
 use actix_web::{
     App, HttpServer,
@@ -18,7 +18,7 @@ use crate::{
     cron::{Cron, Schedule},
     demo, families, notify,
     queue::Reaper,
-    store::{RevisionSource, Store},
+    store::{Duty, RevisionSource, Store},
     watch::{Registries, RegistrySettings, Releases, Scan, Watcher},
 };
 
@@ -54,7 +54,7 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
     cron.add(&Schedule::every_second(), move || tick(ticking.clone(), reaper.clone())).await?;
 
     every_second(&mut cron, &store, "send notices", |store| async move { notify::deliver(&store).await }).await?;
-    every_second(&mut cron, &store, "ask the adviser", |store| async move { repairs::consult(&store).await }).await?;
+    every_second(&mut cron, &store, "ask the adviser", consult).await?;
 
     let context = web::Data::new(Context {
         sessions: Sessions::load(&store).await?,
@@ -80,6 +80,14 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
         .await
         .map_err(Error::system("cannot serve"))?;
     cron.stop().await
+}
+
+/// One server asks, since each question costs money.
+async fn consult(store: Store) -> Result<()> {
+    match store.take_turn(Duty::Advising, Duration::ZERO).await? {
+        Some(_turn) => repairs::consult(&store).await,
+        None => Ok(()),
+    }
 }
 
 async fn tick(store: Store, reaper: Arc<Mutex<Reaper>>) {

@@ -20,6 +20,7 @@ mod runs;
 mod settings;
 mod stats;
 mod tickets;
+mod turns;
 mod vocabulary;
 mod writer;
 
@@ -51,6 +52,7 @@ pub use self::{
     runners::{Runner, Standing},
     runs::{Conclusion, NewRun, Run, RunKind},
     tickets::{Rank, Ticket},
+    turns::{Duty, Turn},
     writer::{Writer, Written},
 };
 use crate::{Clock, Error, Policy, Result};
@@ -113,8 +115,10 @@ impl Store {
             file.iter().fold(sqlite, |sqlite, file| sqlite.filename(file))
         });
         let db = Database::connect(options).await?;
-        Migrator::up(&db, None).await?;
         let store = Self { db, clock, policy: Arc::default(), writer: Arc::default() };
+        // Servers may start at the same moment, on a database that is empty or old.
+        let _turn = store.take_turn(Duty::Migrating, Duration::MAX).await?;
+        Migrator::up(&store.db, None).await?;
         if store.public_version().await? == 0 {
             let tx = store.write().await?;
             tx.seed_vocabulary().await?;

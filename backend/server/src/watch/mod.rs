@@ -12,7 +12,7 @@ mod transport;
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, Weak},
 };
 
 use inferwatch_domain::{
@@ -28,7 +28,7 @@ pub use transport::asked_pause;
 use crate::{
     Result,
     conductor::{baseline, opening},
-    store::{NewCandidateRow, Store, StoredFamily},
+    store::{NewCandidateRow, Store, StoredFamily, Turn},
 };
 
 pub struct Watcher {
@@ -36,11 +36,13 @@ pub struct Watcher {
     registries: Registries,
     /// One scan of a repository at a time.
     turns: Mutex<HashMap<Repository, Arc<tokio::sync::Mutex<()>>>>,
+    /// One server scans at a time. Its own scans share the turn, since they may overlap.
+    server_turn: tokio::sync::Mutex<Weak<Turn>>,
 }
 
 impl Watcher {
     pub fn new(store: Store, registries: Registries) -> Self {
-        Self { store, registries, turns: Mutex::default() }
+        Self { store, registries, turns: Mutex::default(), server_turn: Default::default() }
     }
 
     /// A scan that nobody waits for.

@@ -1,6 +1,10 @@
 //! One visit to every family: first the registries, side by side, then the store, stalest family first.
 
-use std::{collections::BTreeMap, sync::PoisonError, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, PoisonError},
+    time::Duration,
+};
 
 use futures_util::future::join_all;
 use inferwatch_domain::{
@@ -17,7 +21,10 @@ use tokio::{
 };
 
 use super::{RegistryError, Watcher, proposal::Found};
-use crate::{Error, Result, store::StoredFamily};
+use crate::{
+    Error, Result,
+    store::{Duty, StoredFamily, Turn},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scan {
@@ -37,9 +44,19 @@ struct Visit {
 
 /// How long the other families wait for a slow registry, whose own may be staler.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a scan that someone asked for waits for another server's. Two at once only cost requests.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 impl Watcher {
     pub async fn scan(&self, scan: Scan) -> Result<ScanReport> {
+        let turn = match scan {
+            Scan::Scheduled => self.server_turn(Duration::ZERO).await?,
+            Scan::Requested => self.server_turn(LONGEST_WAIT).await?,
+            Scan::BaselinesOnly => None,
+        };
+        if scan == Scan::Scheduled && turn.is_none() {
+            return Ok(ScanReport::default());
+        }
         let mut by_repository: BTreeMap<Repository, Vec<StoredFamily>> = BTreeMap::new();
         for family in self.store.read().await?.families().await? {
             // A candidate of a family without jobs could never end.
@@ -65,6 +82,16 @@ impl Watcher {
             report
         };
         Ok(tokio::join!(visits, settled).1)
+    }
+
+    async fn server_turn(&self, patience: Duration) -> Result<Option<Arc<Turn>>> {
+        let mut shared = self.server_turn.lock().await;
+        if let Some(turn) = shared.upgrade() {
+            return Ok(Some(turn));
+        }
+        let turn = self.store.take_turn(Duty::Scanning, patience).await?.map(Arc::new);
+        *shared = turn.as_ref().map_or_else(Default::default, Arc::downgrade);
+        Ok(turn)
     }
 
     async fn visit(&self, repository: Repository, families: Vec<StoredFamily>, scan: Scan) -> Option<Visit> {

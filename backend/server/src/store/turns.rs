@@ -1,0 +1,48 @@
+//! Duties that one server at a time does, and that take too long for the write lock.
+
+use std::time::Duration;
+
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement, TransactionTrait};
+use tokio::time::{Instant, sleep};
+
+use super::Store;
+use crate::Result;
+
+/// The number is that of its advisory lock in PostgreSQL.
+#[derive(Clone, Copy)]
+pub enum Duty {
+    Migrating = 1,
+    Scanning = 2,
+    Advising = 3,
+}
+
+/// Ends when it is dropped, or when its server dies. SQLite has only one server, so there it holds nothing.
+pub struct Turn {
+    _lock: Option<DatabaseTransaction>,
+}
+
+/// Sets our advisory locks apart from any other program's: `infw`.
+const LOCKS: i32 = 0x696e_6677;
+
+impl Store {
+    /// `None` if another server still has the turn after `patience`.
+    pub async fn take_turn(&self, duty: Duty, patience: Duration) -> Result<Option<Turn>> {
+        if self.db.get_database_backend() != DbBackend::Postgres {
+            return Ok(Some(Turn { _lock: None }));
+        }
+        let began = Instant::now();
+        loop {
+            let db = self.db.begin().await?;
+            let sql = format!("SELECT pg_try_advisory_xact_lock({LOCKS}, {})", duty as i32);
+            let row = db.query_one_raw(Statement::from_string(DbBackend::Postgres, sql)).await?;
+            if row.map(|row| row.try_get_by_index::<bool>(0)).transpose()? == Some(true) {
+                return Ok(Some(Turn { _lock: Some(db) }));
+            }
+            db.rollback().await?;
+            if began.elapsed() >= patience {
+                return Ok(None);
+            }
+            sleep(Duration::from_millis(100)).await;
+        }
+    }
+}

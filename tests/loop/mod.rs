@@ -1,8 +1,11 @@
+mod disaggregated;
 mod docker;
 mod docker_hub;
 mod faults;
+mod many_servers;
 mod plain_path;
 mod real_engine;
 mod regressions;
 mod repairs;
+mod slurm;
 mod stories;

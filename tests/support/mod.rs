@@ -3,6 +3,7 @@ mod lab;
 mod process;
 mod registry;
 mod server;
+mod slurm;
 
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ pub use process::{Process, inferwatch, is_alive, run};
 pub use registry::{Registry, docker};
 use serde_json::Value;
 pub use server::{PASSWORD, Server};
+pub use slurm::{Slurm, stand_ins};
 
 /// Generous, since it only bounds how long a broken test takes.
 const PATIENCE: Duration = Duration::from_secs(300);

@@ -43,7 +43,7 @@ enum Command {
     /// Serve the API and web app, watch registries and conduct candidates
     Serve(Box<serve::Args>),
     /// Take jobs from a server and run them on this machine
-    Runner(runner::Args),
+    Runner(Box<runner::Args>),
     /// Load an OpenAI-compatible server and report its latency and throughput
     Bench(bench::Args),
     /// Score the accuracy of an OpenAI-compatible server
@@ -68,6 +68,8 @@ enum Command {
     Token(token::Args),
     #[command(name = inferwatch_runner::GUARD_COMMAND, hide = true)]
     Guard(runner::GuardArgs),
+    #[command(name = inferwatch_runner::NODE_COMMAND, hide = true)]
+    Node(runner::NodeArgs),
 }
 
 /// A failed measurement, or a verdict that is not clean.
@@ -82,7 +84,7 @@ async fn main() -> ExitCode {
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Serve(args) => serve::run(*args).await.map(done),
-        Command::Runner(args) => runner::run(args).await.map(done),
+        Command::Runner(args) => runner::run(*args).await.map(done),
         Command::Bench(args) => bench::run(args).await,
         Command::Eval(args) => eval::run(args).await,
         Command::Import(args) => import::run(args).await.map(done),
@@ -94,6 +96,7 @@ async fn main() -> ExitCode {
         Command::Triage(args) => triage::run(args).map(done),
         Command::User(args) => user::run(args).await.map(done),
         Command::Token(args) => token::run(args).await.map(done),
+        Command::Node(args) => runner::node(args).await.map(done),
         Command::Guard(args) => runner::guard(args).await.map(done),
     };
     outcome.unwrap_or_else(|error| {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use inferwatch_http::{Url, parse_base_url};
-use inferwatch_runner::{ExecutorKind, Gpus, Marks, RunnerOptions, Vendor};
+use inferwatch_runner::{Container, EnrootReference, ExecutorKind, Gpus, Marks, RunnerOptions, SlurmOptions, Vendor};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -10,9 +10,9 @@ use crate::{datasets::DatasetArgs, store::own_folder};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The server's address
-    #[arg(long, value_name = "URL", value_parser = parse_base_url, env = "INFERWATCH_SERVER")]
-    server: Url,
+    /// The server's address, or those of several servers on one database
+    #[arg(long, value_name = "URL", required = true, value_delimiter = ',', value_parser = parse_base_url, env = "INFERWATCH_SERVER")]
+    server: Vec<Url>,
     /// A token with the role `runner`
     #[arg(long, env = "INFERWATCH_TOKEN", hide_env_values = true)]
     token: String,
@@ -22,10 +22,10 @@ pub struct Args {
     /// Unique among the server's runners [default: HOST-POOL]
     #[arg(long, env = "INFERWATCH_NAME")]
     name: Option<String>,
-    /// Choosing `process` lets the server's admins run any command on this host
-    #[arg(long, value_name = "docker|process", default_value = "docker", env = "INFERWATCH_EXECUTOR")]
+    /// Choosing `process` or `slurm` lets the server's admins run any command on this host or its cluster
+    #[arg(long, value_name = "docker|process|slurm", default_value = "docker", env = "INFERWATCH_EXECUTOR")]
     executor: ExecutorKind,
-    /// Use the first N GPUs; with 0, take any job of the pool [default: all that are found]
+    /// Use the first N GPUs; with 0, take any job of the pool. With Slurm, the GPUs of one node [default: all that are found]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(0..=1024), env = "INFERWATCH_GPUS")]
     gpus: Option<u16>,
     /// Use these GPUs, such as 4,5,6,7
@@ -51,6 +51,42 @@ pub struct Args {
     shm_size: String,
     #[command(flatten)]
     datasets: DatasetArgs,
+    #[command(flatten)]
+    slurm: SlurmArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Slurm (every node must see --state-dir)")]
+struct SlurmArgs {
+    /// [default: the cluster's]
+    #[arg(long, value_name = "NAME", env = "INFERWATCH_SLURM_PARTITION")]
+    slurm_partition: Option<String>,
+    /// [default: the user's]
+    #[arg(long, value_name = "NAME", env = "INFERWATCH_SLURM_ACCOUNT")]
+    slurm_account: Option<String>,
+    /// Each job's time limit, as sbatch takes it [default: the partition's]
+    #[arg(long, value_name = "TIME", env = "INFERWATCH_SLURM_TIME")]
+    slurm_time: Option<String>,
+    /// The most jobs to have in the queue at once, waiting or running
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..), env = "INFERWATCH_SLURM_JOBS")]
+    slurm_jobs: u16,
+    /// With `none`, a recipe runs on the node itself [default: pyxis, if srun has it]
+    #[arg(long, value_name = "pyxis|none", env = "INFERWATCH_SLURM_CONTAINER")]
+    slurm_container: Option<Container>,
+    /// Import IMAGE@DIGEST, or IMAGE:DIGEST as Enroot before 4.0 needs [default: by `enroot version`]
+    #[arg(long, value_name = "at|tag", env = "INFERWATCH_ENROOT_REFERENCE")]
+    enroot_reference: Option<EnrootReference>,
+    /// Inferwatch's binary as the nodes see it [default: this one]
+    #[arg(long, value_name = "FILE", env = "INFERWATCH_SLURM_BINARY")]
+    slurm_binary: Option<PathBuf>,
+    /// One more argument for sbatch, such as --slurm-arg=--qos=high; may be repeated
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true, env = "INFERWATCH_SLURM_ARG")]
+    slurm_arg: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct NodeArgs {
+    folder: PathBuf,
 }
 
 #[derive(clap::Args)]
@@ -67,9 +103,10 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let state_dir = args.state_dir.clone().unwrap_or_else(|| own_folder("XDG_CACHE_HOME", ".cache"));
     let options = RunnerOptions {
-        gpus: gpus(&args)?,
+        // A login node's own GPUs say nothing of the cluster's.
+        gpus: if args.executor == ExecutorKind::Slurm { Gpus::default() } else { gpus(&args)? },
         secrets: args.allow_secret.iter().map(secret).collect::<Result<_>>()?,
-        server: args.server,
+        servers: args.server,
         token: args.token.trim().to_owned(),
         pool: args.pool,
         name: args.name,
@@ -79,8 +116,23 @@ pub async fn run(args: Args) -> Result<()> {
         state_dir,
         model_cache: args.model_cache,
         shm_size: args.shm_size,
+        slurm: SlurmOptions {
+            partition: args.slurm.slurm_partition,
+            account: args.slurm.slurm_account,
+            time: args.slurm.slurm_time,
+            gpus_per_node: args.gpus.map(u32::from),
+            max_jobs: args.slurm.slurm_jobs.into(),
+            container: args.slurm.slurm_container,
+            enroot_reference: args.slurm.enroot_reference,
+            binary: args.slurm.slurm_binary,
+            args: args.slurm.slurm_arg,
+        },
     };
     Ok(inferwatch_runner::run(options, on_signal()?).await?)
+}
+
+pub async fn node(NodeArgs { folder }: NodeArgs) -> Result<()> {
+    inferwatch_runner::work_on_node(folder, on_signal()?).await.map_err(|error| anyhow!(error))
 }
 
 pub async fn guard(GuardArgs { executor, instance, session }: GuardArgs) -> Result<()> {

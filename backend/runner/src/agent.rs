@@ -6,12 +6,12 @@ use inferwatch_domain::{
     api::runners::{Lease, LeaseRequest},
     ids::JobId,
 };
-use tokio::{task::JoinSet, time::sleep};
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Datasets, Gpus, Marks, RunnerError, RunnerOptions,
-    client::{CallError, RETRY_PAUSE, Server},
+    client::{Offer, Server},
     executor::Executor,
     guard::Guard,
     identity::Identity,
@@ -21,7 +21,8 @@ use crate::{
 
 /// What every job of this runner shares.
 pub struct Host {
-    pub server: Server,
+    /// The runner's.
+    pub name: String,
     pub executor: Executor,
     pub marks: Marks,
     pub secrets: BTreeMap<String, String>,
@@ -29,7 +30,6 @@ pub struct Host {
     pub state_dir: PathBuf,
     pub shutdown: CancellationToken,
     pub guard: Guard,
-    pub identity: Identity,
 }
 
 impl Host {
@@ -40,6 +40,8 @@ impl Host {
 
 struct Agent {
     host: Arc<Host>,
+    server: Arc<Server>,
+    identity: Identity,
     options: RunnerOptions,
     /// The jobs under way, each with its devices.
     held: BTreeMap<JobId, Vec<String>>,
@@ -57,8 +59,9 @@ pub async fn run(options: RunnerOptions, shutdown: CancellationToken) -> Result<
     }
     let marks = Marks { session: Some(format!("{:016x}", fastrand::u64(..))), ..any_session };
     tracing::info!(name = identity.name, pool = options.pool, executor = %options.executor, gpus = options.gpus.ids.len(), "ready for jobs");
+    let server = Arc::new(Server::new(options.servers.clone(), options.token.clone())?);
     let host = Host {
-        server: Server::new(options.server.clone(), options.token.clone())?,
+        name: identity.name.clone(),
         guard: Guard::start(options.executor, &marks)?,
         secrets: options.secrets.clone(),
         datasets: options.datasets.clone(),
@@ -66,9 +69,9 @@ pub async fn run(options: RunnerOptions, shutdown: CancellationToken) -> Result<
         shutdown: shutdown.child_token(),
         executor,
         marks,
-        identity,
     };
-    let mut agent = Agent { host: Arc::new(host), options, held: BTreeMap::new(), tasks: JoinSet::new() };
+    let mut agent =
+        Agent { host: Arc::new(host), server, identity, options, held: BTreeMap::new(), tasks: JoinSet::new() };
     let ended = shutdown.run_until_cancelled(agent.work()).await;
     agent.host.shutdown.cancel();
     while agent.tasks.join_next().await.is_some() {}
@@ -81,29 +84,18 @@ impl Agent {
         let (mut last_problem, mut may_have_pulled) = (None, true);
         loop {
             self.wait_for_room().await;
-            let problem = match self.host.server.lease(&self.hello()).await {
-                Ok(Some(lease)) => {
-                    self.begin(lease);
+            match self.server.ask_for_work(&self.hello(), &mut last_problem).await {
+                Ok(Offer::Job(lease)) => {
+                    self.begin(*lease);
                     may_have_pulled = true;
-                    None
                 }
-                Ok(None) => {
-                    // Only when idle: removing layers would disturb a measurement.
-                    if self.held.is_empty() && std::mem::take(&mut may_have_pulled) {
-                        self.prune().await;
-                    }
-                    None
+                // Only when idle: removing layers would disturb a measurement.
+                Ok(Offer::Nothing) if self.held.is_empty() && std::mem::take(&mut may_have_pulled) => {
+                    self.prune().await
                 }
-                Err(CallError::Refused(why)) => return RunnerError::Refused(why),
-                Err(CallError::Unavailable(why) | CallError::Conflict(why)) => Some(why),
-            };
-            if let Some(why) = &problem {
-                if problem != last_problem {
-                    tracing::warn!("cannot get work from {}, and will keep trying: {why}", self.options.server);
-                }
-                sleep(RETRY_PAUSE).await;
+                Ok(Offer::Nothing | Offer::Later) => {}
+                Err(refused) => return refused,
             }
-            last_problem = problem;
         }
     }
 
@@ -131,9 +123,9 @@ impl Agent {
 
     fn hello(&self) -> LeaseRequest {
         LeaseRequest {
-            name: self.host.identity.name.clone(),
+            name: self.identity.name.clone(),
             pool: self.options.pool.clone(),
-            instance: self.host.identity.instance.clone(),
+            instance: self.identity.instance.clone(),
             executor: self.options.executor.to_string(),
             architecture: self.host.executor.architecture(),
             gpus: self.options.gpus.ids.len() as u32,
@@ -146,14 +138,15 @@ impl Agent {
         let ids = self.free_gpus().into_iter().take(lease.spec.gpus() as usize).collect();
         let (id, host, gpus) = (lease.job, self.host.clone(), Gpus { vendor: self.options.gpus.vendor, ids });
         self.held.insert(id, gpus.ids.clone());
+        let server = self.server.clone();
         self.tasks.spawn(async move {
-            Job::new(&host, &lease, gpus).run().await;
+            Job::new(&host, &server, &lease, gpus).run().await;
             id
         });
     }
 
     async fn prune(&self) {
-        match self.host.server.images_in_use().await {
+        match self.server.images_in_use().await {
             Ok(in_use) => self.host.executor.prune(&in_use.images).await,
             Err(error) => tracing::warn!("cannot learn which images to keep: {error}"),
         }

@@ -1,6 +1,9 @@
 //! The runner's side of the protocol.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::Duration,
+};
 
 use inferwatch_domain::{
     api::{
@@ -15,9 +18,17 @@ use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use crate::RunnerError;
 
 pub struct Server {
-    http: Client,
-    url: Url,
+    addresses: Vec<(Url, Client)>,
+    /// How often we have moved on to the next address.
+    moves: AtomicUsize,
     token: String,
+}
+
+pub enum Offer {
+    Job(Box<Lease>),
+    Nothing,
+    /// The server could not be asked, and a pause has passed.
+    Later,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -38,31 +49,75 @@ pub const RETRY_PAUSE: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Server {
-    pub fn new(url: Url, token: String) -> Result<Self, RunnerError> {
-        let http = client_for(&url).connect_timeout(Duration::from_secs(3)).timeout(TIMEOUT).build();
-        Ok(Self { http: http.map_err(|error| RunnerError::Client(root_cause(&error)))?, url, token })
+    pub fn new(urls: Vec<Url>, token: String) -> Result<Self, RunnerError> {
+        let with_client = |url: Url| {
+            let http = client_for(&url).connect_timeout(Duration::from_secs(3)).timeout(TIMEOUT).build();
+            http.map(|http| (url, http)).map_err(|error| RunnerError::Client(root_cause(&error)))
+        };
+        let addresses = urls.into_iter().map(with_client).collect::<Result<_, _>>()?;
+        Ok(Self { addresses, moves: AtomicUsize::new(0), token })
     }
 
-    /// Waits a while for a job.
-    pub async fn lease(&self, hello: &LeaseRequest) -> Result<Option<Lease>, CallError> {
-        let response = send(self.request(Method::POST, "lease").json(hello).timeout(LONG_POLL + TIMEOUT)).await?;
+    /// Waits a while for a job. A problem is logged when it is not the same as the last.
+    pub async fn ask_for_work(
+        &self,
+        hello: &LeaseRequest,
+        last_problem: &mut Option<String>,
+    ) -> Result<Offer, RunnerError> {
+        let known = last_problem.take();
+        match self.lease(hello).await {
+            Ok(lease) => Ok(lease.map_or(Offer::Nothing, |lease| Offer::Job(Box::new(lease)))),
+            Err(CallError::Refused(why)) => Err(RunnerError::Refused(why)),
+            Err(CallError::Unavailable(why) | CallError::Conflict(why)) => {
+                if known.as_ref() != Some(&why) {
+                    let urls = Vec::from_iter(self.addresses.iter().map(|(url, _)| url.as_str())).join(" or ");
+                    tracing::warn!("cannot get work from {urls}, and will keep trying: {why}");
+                }
+                *last_problem = Some(why);
+                tokio::time::sleep(RETRY_PAUSE).await;
+                Ok(Offer::Later)
+            }
+        }
+    }
+
+    async fn lease(&self, hello: &LeaseRequest) -> Result<Option<Lease>, CallError> {
+        let response =
+            self.call(Method::POST, "lease", |request| request.json(hello).timeout(LONG_POLL + TIMEOUT)).await?;
         if response.status() == StatusCode::NO_CONTENT { Ok(None) } else { Ok(Some(response.json().await?)) }
     }
 
     pub async fn heartbeat(&self, job: JobId, beat: &Heartbeat) -> Result<HeartbeatReply, CallError> {
-        Ok(send(self.request(Method::POST, &format!("jobs/{job}/heartbeat")).json(beat)).await?.json().await?)
+        Ok(self
+            .call(Method::POST, &format!("jobs/{job}/heartbeat"), |request| request.json(beat))
+            .await?
+            .json()
+            .await?)
     }
 
     pub async fn report(&self, job: JobId, result: &JobResult) -> Result<(), CallError> {
-        send(self.request(Method::POST, &format!("jobs/{job}/result")).json(result)).await.map(drop)
+        self.call(Method::POST, &format!("jobs/{job}/result"), |request| request.json(result)).await.map(drop)
     }
 
     pub async fn images_in_use(&self) -> Result<ImagesInUse, CallError> {
-        Ok(send(self.request(Method::GET, "images")).await?.json().await?)
+        Ok(self.call(Method::GET, "images", |request| request).await?.json().await?)
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, under(&self.url, &format!("api/v1/runner/{path}"))).bearer_auth(&self.token)
+    async fn call(
+        &self,
+        method: Method,
+        path: &str,
+        fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, CallError> {
+        let moves = self.moves.load(Relaxed);
+        let address = moves.checked_rem(self.addresses.len()).and_then(|index| self.addresses.get(index));
+        let (url, http) = address.ok_or_else(|| CallError::Refused("no server was named".to_owned()))?;
+        let request = http.request(method, under(url, &format!("api/v1/runner/{path}"))).bearer_auth(&self.token);
+        let answer = send(fill(request)).await;
+        if matches!(answer, Err(CallError::Unavailable(_))) {
+            // Calls that fail together move on once.
+            self.moves.fetch_max(moves + 1, Relaxed);
+        }
+        answer
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fs::{self, File, TryLockError};
 
 use inferwatch_domain::hash::fingerprint;
+use inferwatch_http::Url;
 
 use crate::{RunnerError, RunnerOptions};
 
@@ -30,7 +31,9 @@ impl Identity {
                 (None, 1) => format!("{host}-{}", options.pool),
                 (None, _) => format!("{host}-{}-{number}", options.pool),
             };
-            let instance = fingerprint(&(&host, &machine, &place, options.server.as_str(), &name))[..16].to_owned();
+            let instance = fingerprint(&(&host, &machine, &place, options.servers.first().map(Url::as_str), &name))
+                [..16]
+                .to_owned();
             let lock = File::create(folder.join(format!("{instance}.lock"))).map_err(cannot_write())?;
             match lock.try_lock() {
                 Ok(()) => return Ok(Self { name, instance, _lock: lock }),

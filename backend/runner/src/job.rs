@@ -11,39 +11,35 @@ use tokio::time::sleep;
 use crate::{
     Gpus,
     agent::Host,
-    client::{CallError, RETRY_PAUSE},
-    site::{Halt, Site},
+    client::{CallError, RETRY_PAUSE, Server},
+    site::Site,
 };
 
 pub struct Job<'a> {
     host: &'a Host,
+    server: &'a Server,
     lease: &'a Lease,
     site: Site<'a>,
 }
 
-const HEARTBEAT: Duration = Duration::from_secs(1);
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
 /// How long a runner that is shutting down keeps trying to deliver a result.
 const LAST_CHANCE: Duration = Duration::from_secs(5);
 
 impl<'a> Job<'a> {
-    pub fn new(host: &'a Host, lease: &'a Lease, gpus: Gpus) -> Self {
-        Self { host, lease, site: Site::new(host, lease, gpus) }
+    pub fn new(host: &'a Host, server: &'a Server, lease: &'a Lease, gpus: Gpus) -> Self {
+        Self { host, server, lease, site: Site::new(host, lease, gpus) }
     }
 
     pub async fn run(&self) {
-        let (id, spec) = (self.lease.job, &self.lease.spec);
-        let title = format!("job {id}: {} {} on {}", spec.family, spec.label(), spec.image);
+        let (id, title) = (self.lease.job, title(self.lease));
         tracing::info!("{title}");
-        self.site.log.note(format!("{title}, runner {}", self.host.identity.name));
+        self.site.log.note(format!("{title}, runner {}", self.host.name));
         let outcome = tokio::select! {
-            outcome = self.execute() => outcome,
+            outcome = self.site.outcome() => outcome,
             never = self.keep_lease() => match never {},
         };
-        let summary = match outcome.failure() {
-            Some(why) => format!("failed: {why}"),
-            None if outcome == Outcome::Interrupted => "stopped".to_owned(),
-            None => "passed".to_owned(),
-        };
+        let summary = summary(&outcome);
         tracing::info!("job {id}: {summary}");
         self.site.log.note(summary);
         self.site.log.close();
@@ -57,23 +53,6 @@ impl<'a> Job<'a> {
                 tracing::warn!("job {id}: the server did not take the result: {error}");
             },
             () = give_up => tracing::warn!("job {id}: shutting down with its result undelivered"),
-        }
-    }
-
-    async fn execute(&self) -> Outcome {
-        let done = self.site.work().await;
-        self.site.clean_up().await;
-        let log = &self.site.log;
-        match done {
-            Ok(mut outcome) => {
-                for message in outcome.messages_mut() {
-                    *message = log.redact(message);
-                    log.note(&*message);
-                }
-                outcome
-            }
-            Err(Halt::Failed(error)) => Outcome::Failed { error: log.redact(&error) },
-            Err(Halt::Stopped) => Outcome::Interrupted,
         }
     }
 
@@ -92,7 +71,7 @@ impl<'a> Job<'a> {
     async fn beat(&self) -> Result<bool, CallError> {
         let progress = self.site.progress();
         let beat = Heartbeat { key: self.lease.key.clone(), progress, log: self.site.log.next_chunk() };
-        let reply = self.host.server.heartbeat(self.lease.job, &beat).await?;
+        let reply = self.server.heartbeat(self.lease.job, &beat).await?;
         self.site.log.acknowledge();
         Ok(reply.cancel)
     }
@@ -105,12 +84,25 @@ impl<'a> Job<'a> {
                 while self.site.log.next_chunk().is_some() {
                     self.beat().await?;
                 }
-                self.host.server.report(self.lease.job, &result).await
+                self.server.report(self.lease.job, &result).await
             };
             match attempt.await {
                 Err(CallError::Unavailable(_)) => sleep(RETRY_PAUSE).await,
                 done => return done,
             }
         }
+    }
+}
+
+pub fn title(Lease { job, spec, .. }: &Lease) -> String {
+    format!("job {job}: {} {} on {}", spec.family, spec.label(), spec.image)
+}
+
+/// The last line of a job's log.
+pub fn summary(outcome: &Outcome) -> String {
+    match outcome.failure() {
+        Some(why) => format!("failed: {why}"),
+        None if *outcome == Outcome::Interrupted => "stopped".to_owned(),
+        None => "passed".to_owned(),
     }
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod client;
+mod command;
 mod engine;
 mod executor;
 mod gpus;
@@ -13,18 +14,21 @@ mod measure;
 mod probe;
 mod script;
 mod site;
+mod slurm;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-pub use agent::run;
-pub use executor::{ExecutorKind, Marks};
+pub use executor::{EnrootReference, ExecutorKind, Marks};
 pub use gpus::{Gpus, Vendor};
 pub use guard::{GUARD_COMMAND, stand_guard};
 use inferwatch_http::Url;
 pub use inferwatch_loadgen::Datasets;
+pub use slurm::{Container, NODE_COMMAND, SlurmOptions, work_on_node};
+use tokio_util::sync::CancellationToken;
 
 pub struct RunnerOptions {
-    pub server: Url,
+    /// Servers on one database, of which the next is tried when one does not answer.
+    pub servers: Vec<Url>,
     pub token: String,
     pub pool: String,
     /// `None` takes the host's name with the pool's.
@@ -41,6 +45,15 @@ pub struct RunnerOptions {
     pub model_cache: Option<PathBuf>,
     /// As Docker takes it, such as `16g`.
     pub shm_size: String,
+    pub slurm: SlurmOptions,
+}
+
+/// Runs until `shutdown`, or until the server refuses us.
+pub async fn run(options: RunnerOptions, shutdown: CancellationToken) -> Result<(), RunnerError> {
+    match options.executor {
+        ExecutorKind::Slurm => slurm::run(options, shutdown).await,
+        ExecutorKind::Docker | ExecutorKind::Process => agent::run(options, shutdown).await,
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +64,8 @@ pub enum RunnerError {
     NameInUse(String),
     #[error("Docker does not answer ({0}); start it, or use `--executor process`")]
     NoDocker(String),
+    #[error("cannot use Slurm: {0}")]
+    NoSlurm(String),
     #[error("cannot make an HTTP client: {0}")]
     Client(String),
     #[error("{doing}: {source}")]

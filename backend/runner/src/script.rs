@@ -25,9 +25,7 @@ pub async fn run(site: &Site<'_>) -> Result<Outcome, Halt> {
         .map_err(cannot_create)?;
     let path = folder.path().to_string_lossy().into_owned();
     let mut launch = spec.launch(engine::free_address()?.0, &host.secrets)?;
-    launch
-        .env
-        .extend([("RESULT_DIR".to_owned(), path.clone()), ("RUNNER_NAME".to_owned(), host.identity.name.clone())]);
+    launch.env.extend([("RESULT_DIR".to_owned(), path.clone()), ("RUNNER_NAME".to_owned(), host.name.clone())]);
     launch.mounts.push(Mount { host: path.clone(), container: path, read_only: false });
 
     let mut script = site.start(&spec.image, &launch, &site.log).await?;

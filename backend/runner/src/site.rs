@@ -69,7 +69,24 @@ impl<'a> Site<'a> {
         }
     }
 
-    pub async fn work(&self) -> Result<Outcome, Halt> {
+    /// Does the job and cleans up after it.
+    pub async fn outcome(&self) -> Outcome {
+        let done = self.work().await;
+        self.clean_up().await;
+        match done {
+            Ok(mut outcome) => {
+                for message in outcome.messages_mut() {
+                    *message = self.log.redact(message);
+                    self.log.note(&*message);
+                }
+                outcome
+            }
+            Err(Halt::Failed(error)) => Outcome::Failed { error: self.log.redact(&error) },
+            Err(Halt::Stopped) => Outcome::Interrupted,
+        }
+    }
+
+    async fn work(&self) -> Result<Outcome, Halt> {
         if self.spec.probe.is_none() && self.spec.script.is_none() {
             self.unless_stopped(self.meter.prepare(self.spec)).await??;
         }
@@ -88,8 +105,12 @@ impl<'a> Site<'a> {
     /// The engine's output goes to `log`.
     pub async fn start(&self, image: &ImageRef, launch: &Launch, log: &Log) -> Result<Engine, String> {
         self.log.note(format!("starting {:?}", launch.argv));
-        let command =
-            self.host.executor.command(&Start { image, launch, gpus: &self.gpus, marks: &self.marks }).await?;
+        let is_script = self.spec.script.is_some() && self.spec.probe.is_none();
+        let command = self
+            .host
+            .executor
+            .command(&Start { image, launch, is_script, gpus: &self.gpus, marks: &self.marks })
+            .await?;
         Engine::start(command, log, &self.host.guard)
     }
 

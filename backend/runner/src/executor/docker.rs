@@ -1,13 +1,13 @@
 //! Runs the engine in a container. It goes through the `docker` command, so the operator's sign-ins, credential
 //! helpers and context apply. Its marks are labels.
 
-use std::{collections::BTreeMap, io::Write, path::Path, process::Stdio, time::Duration};
+use std::{collections::BTreeMap, io::Write, path::Path, time::Duration};
 
 use inferwatch_domain::{family::Mount, image::ImageRef};
-use tokio::{process::Command, time::timeout};
+use tokio::process::Command;
 
 use super::{Marks, Start, pulled::Pulled};
-use crate::{RunnerError, RunnerOptions, Vendor, log::Log};
+use crate::{RunnerError, RunnerOptions, Vendor, command::output_of, log::Log};
 
 pub struct Docker {
     pub architecture: Option<String>,
@@ -69,7 +69,7 @@ impl Docker {
         Ok(command)
     }
 
-    fn create_args(&self, Start { image, launch, gpus, marks }: &Start<'_>, env_file: &Path) -> Vec<String> {
+    fn create_args(&self, Start { image, launch, gpus, marks, .. }: &Start<'_>, env_file: &Path) -> Vec<String> {
         // The host's network, so that no proxy stands between the load generator and the engine.
         let mut args = Vec::from(["create", "--init", "--network=host"].map(str::to_owned));
         args.extend([format!("--shm-size={}", self.shm_size), format!("--env-file={}", env_file.display())]);
@@ -145,17 +145,6 @@ async fn docker<'a>(args: impl IntoIterator<Item = &'a str>, limit: Duration) ->
     output_of(Command::new("docker").args(args), limit).await
 }
 
-async fn output_of(command: &mut Command, limit: Duration) -> Result<String, String> {
-    // In a group of its own, so that Ctrl-C reaches only the runner, which then cleans up in order.
-    let output = command.stdin(Stdio::null()).process_group(0).kill_on_drop(true).output();
-    let output = timeout(limit, output).await.map_err(|_| format!("no answer within {} s", limit.as_secs()))?;
-    let output = output.map_err(|error| format!("cannot run `docker`: {error}"))?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => Err(String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use inferwatch_domain::{family::Launch, ids::JobId};
@@ -177,6 +166,7 @@ mod tests {
                 env: [("HF_TOKEN".into(), "hf_secret".into())].into(),
                 mounts: vec!["/a,b:/models:ro".parse().unwrap()],
             },
+            is_script: false,
             gpus: &Gpus { vendor, ids: ids.iter().map(|id| id.to_string()).collect() },
             marks: &Marks { instance: "i".into(), session: Some("s".into()), job: Some(JobId(7)) },
         };

@@ -3,6 +3,7 @@
 mod docker;
 mod process;
 mod pulled;
+mod pyxis;
 
 use std::collections::BTreeMap;
 
@@ -10,6 +11,7 @@ use inferwatch_domain::{family::Launch, ids::JobId, image::ImageRef};
 use tokio::process::Command;
 
 use self::docker::Docker;
+pub use self::pyxis::{EnrootReference, Pyxis};
 use crate::{Gpus, RunnerError, RunnerOptions, log::Log};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -18,11 +20,14 @@ pub enum ExecutorKind {
     Docker,
     /// Runs the recipe's command on the host.
     Process,
+    /// Submits each job, which then runs on its node with [`Executor::Pyxis`] or [`Executor::Process`].
+    Slurm,
 }
 
 pub enum Executor {
     Docker(Docker),
     Process,
+    Pyxis(Pyxis),
 }
 
 /// Whose a container or process is. Each one started carries all three; cleaning up matches those that are set.
@@ -38,6 +43,8 @@ pub struct Marks {
 pub struct Start<'a> {
     pub image: &'a ImageRef,
     pub launch: &'a Launch,
+    /// Whether it is a family's script, which starts engines of its own.
+    pub is_script: bool,
     pub gpus: &'a Gpus,
     pub marks: &'a Marks,
 }
@@ -46,14 +53,14 @@ impl Executor {
     pub async fn new(options: &RunnerOptions, instance: &str) -> Result<Self, RunnerError> {
         match options.executor {
             ExecutorKind::Docker => Docker::new(options, instance).await.map(Self::Docker),
-            ExecutorKind::Process => Ok(Self::Process),
+            ExecutorKind::Process | ExecutorKind::Slurm => Ok(Self::Process),
         }
     }
 
     pub fn kind(&self) -> ExecutorKind {
         match self {
             Self::Docker(_) => ExecutorKind::Docker,
-            Self::Process => ExecutorKind::Process,
+            Self::Process | Self::Pyxis(_) => ExecutorKind::Process,
         }
     }
 
@@ -61,7 +68,7 @@ impl Executor {
     pub fn architecture(&self) -> Option<String> {
         match self {
             Self::Docker(docker) => docker.architecture.clone(),
-            Self::Process => None,
+            Self::Process | Self::Pyxis(_) => None,
         }
     }
 
@@ -69,7 +76,7 @@ impl Executor {
     pub async fn labels(&self, image: &ImageRef) -> BTreeMap<String, String> {
         match self {
             Self::Docker(_) => docker::labels_of(image).await.unwrap_or_default(),
-            Self::Process => BTreeMap::new(),
+            Self::Process | Self::Pyxis(_) => BTreeMap::new(),
         }
     }
 
@@ -78,6 +85,7 @@ impl Executor {
         match self {
             Self::Docker(docker) => docker.pull(image, log).await,
             Self::Process => Ok(()),
+            Self::Pyxis(pyxis) => pyxis.import(image, log).await,
         }
     }
 
@@ -86,6 +94,7 @@ impl Executor {
         match self {
             Self::Docker(docker) => docker.create(start).await,
             Self::Process => process::command(start),
+            Self::Pyxis(pyxis) => pyxis.command(start),
         }
     }
 
@@ -102,7 +111,7 @@ impl ExecutorKind {
     pub async fn clean_up(self, marks: &Marks) -> Result<(), String> {
         match self {
             Self::Docker => docker::remove_marked(marks).await,
-            Self::Process => process::kill_marked(marks).await,
+            Self::Process | Self::Slurm => process::kill_marked(marks).await,
         }
     }
 }

@@ -9,13 +9,13 @@ use nix::{
 use tokio::process::Command;
 
 use super::{Marks, Start};
+use crate::command::without_settings;
 
 pub fn command(start: &Start<'_>) -> Result<Command, String> {
     let (program, args) = start.launch.argv.split_first().ok_or("the recipe has no command")?;
-    let mut command = Command::new(program);
-    // The runner's own settings hold its token.
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"INFERWATCH_")) {
-        command.env_remove(name);
+    let mut command = without_settings(program);
+    if start.is_script {
+        command.envs(std::env::current_exe().ok().map(|binary| ("INFERWATCH", binary)));
     }
     // Without this, CUDA numbers devices differently from nvidia-smi.
     command.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID");

@@ -26,7 +26,8 @@ pub async fn quarantine_by_contrast(tx: &Tx, passed: &Job) -> Result<Vec<String>
         let triage = failed.triage.filter(|triage| triage.blames_host && failed.run == passed.run);
         let Some((triage, id)) = triage.zip(failed.runner.filter(|id| *id != healthy)) else { continue };
         let runner = tx.runner(id).await?;
-        if runner.standing == Standing::InService {
+        // A Slurm runner stands for many nodes, and excludes the one at fault itself.
+        if runner.standing == Standing::InService && runner.executor != "slurm" {
             let other = tx.runner(healthy).await?.name;
             let reason = format!("It failed job {}, which {other} then passed: {}", failed.id, triage.cause);
             tracing::warn!(runner = runner.name, "quarantined. {reason}");

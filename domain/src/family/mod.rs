@@ -3,6 +3,7 @@
 //! The types mirror the family file, which is InferenceX's master format with our own keys added.
 
 mod bench;
+mod edit;
 mod evals;
 mod export;
 mod file;
@@ -92,23 +93,6 @@ impl Family {
     /// A family that has none of them is InferenceX's as it stands, and is held to the rules that its launchers need.
     fn has_own_keys(&self) -> bool {
         self.serve.is_some() || self.script.is_some() || !is_default(&self.watch)
-    }
-
-    /// This family with the edit that leads from `before` to `after`.
-    ///
-    /// An approval moves the image and repairs the recipe without touching the family file, so what an edit leaves of
-    /// those stays as it is here.
-    pub fn with_edit(&self, before: &Self, after: &Self) -> Self {
-        fn merged<T: Clone + PartialEq>(ours: &T, before: &T, after: &T) -> T {
-            if before == after { ours } else { after }.clone()
-        }
-        Self {
-            image: merged(&self.image, &before.image, &after.image),
-            serve: merged(&self.serve, &before.serve, &after.serve),
-            script: merged(&self.script, &before.script, &after.script),
-            scenarios: merged(&self.scenarios, &before.scenarios, &after.scenarios),
-            ..after.clone()
-        }
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Machine {
     pub repairs: u32,
     pub has_used_gpus: bool,
     pub is_rolled_back: bool,
-    /// How often each job, by label, was retried since the last repair.
+    /// How often each job, by label, was retried in this stage.
     retries: BTreeMap<String, u32>,
     start: Mode,
     approve: Mode,
@@ -51,7 +51,7 @@ pub enum Refusal {
 }
 
 pub const MAX_REPAIRS: u32 = 5;
-/// For each job of an attempt.
+/// For each job.
 pub const MAX_RETRIES: u32 = 2;
 
 type Effects = Result<Vec<Effect>, Refusal>;
@@ -114,8 +114,10 @@ impl Machine {
             }
 
             (_, Event::JobsEnded { stage }) if self.live == Some(*stage) => self.jobs_ended(*stage),
-            (Confirming | Validated, Event::JobFailed { job, .. }) if self.live.is_some() => {
-                vec![Effect::StopAfter(*job)]
+            // A check that cannot be made says nothing against the candidate.
+            (Confirming | Validated, Event::JobFailed { job, label, class, .. }) if self.live.is_some() => {
+                let retries = *class == Class::Infrastructure && self.spend_retry(label, MAX_RETRIES);
+                vec![if retries { Effect::Retry(*job) } else { Effect::StopAfter(*job) }]
             }
             (_, Event::JobFailed { job, label, class, .. }) if self.live.is_some() && self.mending.is_none() => {
                 self.job_failed(*job, label, *class)
@@ -130,7 +132,11 @@ impl Machine {
                 self.end_as(State::Failed, Effect::CancelJobs)
             }
 
-            (Sweep, Event::Suspected { .. }) if is_idle => self.enter(Confirming, Stage::Confirm),
+            // Again where the baseline was replaced meanwhile.
+            (Sweep | Confirming, Event::Suspected { .. }) if is_idle => {
+                self.has_used_gpus = true;
+                self.enter(Confirming, Stage::Confirm)
+            }
             (Sweep | Confirming, Event::Judged { verdict, .. }) if is_idle => self.validated(*verdict),
             // Judged again after another's approval, an older image must not approve itself over the newer one.
             (Validated, Event::Judged { verdict, .. }) => {
@@ -180,7 +186,7 @@ impl Machine {
     }
 
     fn enter(&mut self, state: State, stage: Stage) -> Vec<Effect> {
-        (self.state, self.live) = (state, Some(stage));
+        (self.state, self.live, self.retries) = (state, Some(stage), BTreeMap::new());
         vec![Effect::Queue(stage)]
     }
 
@@ -201,9 +207,7 @@ impl Machine {
             Class::Unknown => 1,
             _ => 0,
         };
-        let used = self.retries.entry(label.to_owned()).or_default();
-        if *used < allowed {
-            *used += 1;
+        if self.spend_retry(label, allowed) {
             return vec![Effect::Retry(job)];
         }
         match class {
@@ -217,11 +221,18 @@ impl Machine {
         }
     }
 
+    fn spend_retry(&mut self, label: &str, allowed: u32) -> bool {
+        let used = self.retries.entry(label.to_owned()).or_default();
+        let has_one = *used < allowed;
+        *used += u32::from(has_one);
+        has_one
+    }
+
     fn repaired(&mut self) -> Effects {
         if self.repairs >= MAX_REPAIRS {
             return Err(Refusal::NoRepairsLeft);
         }
-        (self.repairs, self.mending, self.retries) = (self.repairs + 1, None, BTreeMap::new());
+        (self.repairs, self.mending) = (self.repairs + 1, None);
         Ok(match self.state {
             State::Proposed => vec![],
             _ => [vec![Effect::StartOver], self.enter(State::Preflight, Stage::Preflight)].concat(),

@@ -78,12 +78,12 @@ proptest! {
                     has_whole_sweep |= *stage == Stage::Sweep && machine.ending.is_none() && machine.mending.is_none();
                 }
                 Event::ResultsSupplied { .. } => has_whole_sweep = true,
-                Event::Repaired { .. } => (repairs, has_whole_sweep, retries) = (repairs + 1, false, HashMap::new()),
+                Event::Repaired { .. } => (repairs, has_whole_sweep) = (repairs + 1, false),
                 _ => {}
             }
             for effect in effects {
                 match (effect, &event) {
-                    (Effect::Queue(stage), _) => jobs = Some(stage),
+                    (Effect::Queue(stage), _) => (jobs, retries) = (Some(stage), HashMap::new()),
                     (Effect::Retry(_), Event::JobFailed { label, .. }) => {
                         prop_assert!(jobs.is_some());
                         *retries.entry(label.clone()).or_default() += 1;

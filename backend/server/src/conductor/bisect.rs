@@ -72,7 +72,7 @@ pub(super) async fn narrow(tx: &Tx, candidate: &mut StoredCandidate) -> Result<O
     {
         let value = tx.points_of(run.id).await?.pop().and_then(|stored| stored.point.metrics.number(&bisection.metric));
         jobs::conclude(tx, run.id, if value.is_some() { Conclusion::Success } else { Conclusion::Failure }).await?;
-        if value.is_some() || tries.len() > 1 {
+        if value.is_some() || tries.iter().filter(|job| job.retry == 0).count() > 1 {
             bisection.trials.push(Trial { image: last.spec.image.clone(), run: run.number, value });
         }
     }

@@ -9,7 +9,7 @@ use inferwatch_domain::{
 use super::{evidence, jobs};
 use crate::{
     Result,
-    store::{RunKind, StoredCandidate, Ticket, Tx},
+    store::{Job, RunKind, StoredCandidate, Ticket, Tx},
 };
 
 pub(super) async fn queue(tx: &Tx, candidate: &mut StoredCandidate) -> Result<()> {
@@ -32,12 +32,12 @@ pub(super) async fn pairs(tx: &Tx, (old_run, new_run): (RunId, RunId)) -> Result
     let (firsts, seconds) = (tx.jobs_of(old_run).await?, tx.jobs_of(new_run).await?);
     let (old_points, new_points) = (tx.points_of(old_run).await?, tx.points_of(new_run).await?);
     let mut pairs = Pairs::default();
-    for (first, second) in firsts.iter().zip(&seconds) {
+    for second in seconds.iter().filter(|job| job.state == JobState::Passed) {
+        let is_its_first = |job: &&Job| job.state == JobState::Passed && job.spec.label() == second.spec.label();
+        let Some(first) = firsts.iter().find(is_its_first) else { continue };
         let old = old_points.iter().find(|stored| Some(stored.id) == first.point);
         let new = new_points.iter().find(|stored| Some(stored.id) == second.point);
-        if let Some((old, new)) =
-            old.zip(new).filter(|_| second.state == JobState::Passed && first.runner == second.runner)
-        {
+        if let Some((old, new)) = old.zip(new).filter(|_| first.runner == second.runner) {
             pairs.old.push(old.point.clone());
             pairs.new.push(new.point.clone());
         }

@@ -49,11 +49,14 @@ async fn supersede_older(tx: &Tx, candidate: &StoredCandidate) -> Result<FollowU
     if !evidence::family_of(tx, candidate).await?.sweep.is_full() {
         return Ok(Vec::new());
     }
-    let is_outdone = |other: &StoredCandidate| {
-        other.id < candidate.id
+    let all = tx.candidates_of(candidate.family).await?;
+    // An image is as old as its first candidate, however late it is retried.
+    let first_seen = |one: &StoredCandidate| all.iter().rfind(|it| it.image.is_same_image(&one.image)).map(|it| it.id);
+    let is_outdone = |other: &&StoredCandidate| {
+        first_seen(other) < first_seen(candidate)
             && other.machine.state == State::Validated
             && other.machine.verdict <= candidate.machine.verdict
     };
-    let outdone = tx.candidates_of(candidate.family).await?.into_iter().filter(is_outdone);
+    let outdone = all.iter().filter(is_outdone);
     Ok(outdone.map(|other| (other.id, Event::Superseded { by: candidate.id })).collect())
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use inferwatch_domain::{
-    candidate::{Event, Pairs, State, suspects},
+    candidate::{Event, Pairs, suspects},
     compare::{Comparison, compare},
     family::{Family, PlannedPoint, Unmeasurable},
     format::{count, percent},
@@ -35,8 +35,13 @@ pub struct Evidence {
 
 pub async fn gather(tx: &Tx, candidate: &StoredCandidate) -> Result<Evidence> {
     let family = family_of(tx, candidate).await?;
+    let (mut unrepaired, now) = (tx.revision(candidate.revision).await?, tx.family(candidate.family).await?.spec);
+    // Another candidate's approval has replaced the old image, and with its repairs the recipe that suits it.
+    if now.image == candidate.old_image && now.image != unrepaired.image {
+        (unrepaired.serve, unrepaired.script) = (now.serve, now.script);
+    }
     Ok(Evidence {
-        unrepaired: Family { sweep: family.sweep, ..tx.revision(candidate.revision).await? },
+        unrepaired: Family { sweep: family.sweep, ..unrepaired },
         image: candidate.image.clone(),
         old: baseline_results(tx, candidate.family, &family, candidate.baseline_run).await?,
         family,
@@ -106,7 +111,9 @@ impl Evidence {
         }
         let Comparison { verdict, why, .. } = self.compare();
         match self.suspects(candidate).len() {
-            points @ 1.. if candidate.machine.state == State::Sweep => Event::Suspected { verdict, why, points },
+            points @ 1.. if candidate.machine.state.is_working() && candidate.findings.confirming.is_none() => {
+                Event::Suspected { verdict, why, points }
+            }
             _ if candidate.findings.confirming.is_none() => Event::Judged { verdict, why },
             _ => Event::Judged { verdict, why: format!("{why} {}", self.on_confirming()) },
         }

@@ -55,7 +55,8 @@ impl Pool {
     pub fn admits(&self, runner: &Runner, ticket: &Ticket, gpus: u32) -> bool {
         let is_in_service = self.in_service().any(|known| known.id == runner.id);
         let is_anothers = self.holder(ticket).is_some_and(|holder| holder.id != runner.id);
-        let has_other = || self.able(gpus).any(|other| !ticket.avoid.contains(&other.id));
+        let has_other =
+            || self.holder(ticket).is_none() && self.able(gpus).any(|other| !ticket.avoid.contains(&other.id));
         let must_leave_it = ticket.avoid.contains(&runner.id) && (self.is_paused(ticket) || has_other());
         is_in_service && !is_anothers && !must_leave_it && !self.exceeds_budget(ticket, gpus)
     }

@@ -85,7 +85,7 @@ async fn confirmation(tx: &Tx, runs: Option<(RunId, RunId)>, evidence: &Evidence
     Ok(Some(Confirmation {
         old_run_id: tx.run(old).await?.number,
         new_run_id: tx.run(new).await?.number,
-        asked: tx.jobs_of(new).await?.len(),
+        asked: tx.jobs_of(new).await?.iter().filter(|job| job.retry == 0).count(),
         pairs: evidence.pairs.new.len(),
         drift: drift.map(|drift| Drift { verdict: drift.verdict, throughput: drift.median_throughput() }),
     }))

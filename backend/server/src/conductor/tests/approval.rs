@@ -236,3 +236,17 @@ async fn a_sweep_that_was_not_full_is_never_published() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_retry_of_an_older_image_supersedes_no_newer_one() {
+    on_sqlite(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        let older = world.propose("a", pinned("v2")).await.unwrap();
+        act(world, older, Action::Abort).await.unwrap();
+        let newer = world.validated("a", "v3", 100.0).await;
+        act(world, older, Action::Retry).await.unwrap();
+        world.work(100.0).await;
+        assert_eq!(state(world, newer).await, State::Validated);
+    })
+    .await;
+}

@@ -129,11 +129,16 @@ async fn running_out_of_memory_is_repaired_and_the_repair_is_approved_with_the_i
         approve(world, id).await.unwrap();
         let repaired = world.family("a").await.spec.serve;
         assert!(!format!("{repaired:?}").contains("0.95"));
-        world.load(&yaml.replace("[1, 4]", "[1, 4, 8]")).await;
-        assert_eq!(world.family("a").await.spec.serve, repaired, "an edit elsewhere in the file leaves it");
+        world.load(&yaml.replace("[1, 4]", "[1, 4, 8]").replace("0.95 }", "0.95 }, env: { A: b }")).await;
+        assert_eq!(
+            world.family("a").await.spec.serve.unwrap().args,
+            repaired.unwrap().args,
+            "an edit beside it leaves it"
+        );
         act(world, id, Action::Rollback).await.unwrap();
         let family = world.family("a").await.spec;
         assert!(format!("{:?}", family.serve).contains("0.95") && family.points().len() == 3);
+        assert_eq!(family.serve.unwrap().env.len(), 1, "a later edit outlives the rollback");
     })
     .await;
 }
@@ -163,6 +168,9 @@ async fn the_second_of_a_pair_goes_only_to_the_runner_of_the_first() {
             world.report(&world.lease(&hello("r1", 8)).await.unwrap(), measured(throughput)).await.unwrap();
         }
         assert!(state(world, id).await == State::Confirming && world.lease(&hello("r2", 8)).await.is_none());
+        fail(world, "r1", NO_DISK).await;
+        world.wait(30);
+        assert!(world.lease(&hello("r2", 8)).await.is_none(), "and so does its retry");
         world.report(&world.lease(&hello("r1", 8)).await.unwrap(), measured(100.5)).await.unwrap();
         let detail = world.candidate(id).await;
         assert_eq!((detail.summary.verdict, detail.confirmation.unwrap().drift), (Some(Verdict::Unchanged), None));

@@ -84,7 +84,7 @@ async fn main() -> ExitCode {
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Serve(args) => serve::run(*args).await.map(done),
-        Command::Runner(args) => runner::run(*args).await.map(done),
+        Command::Runner(args) => runner::run(*args).await,
         Command::Bench(args) => bench::run(args).await,
         Command::Eval(args) => eval::run(args).await,
         Command::Import(args) => import::run(args).await.map(done),

@@ -1,6 +1,7 @@
-use std::path::PathBuf;
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, anyhow, bail};
+use inferwatch_domain::job::{JobSpec, Outcome};
 use inferwatch_http::{Url, parse_base_url};
 use inferwatch_runner::{Container, EnrootReference, ExecutorKind, Gpus, Marks, RunnerOptions, SlurmOptions, Vendor};
 use tokio::signal::unix::{SignalKind, signal};
@@ -11,11 +12,17 @@ use crate::{datasets::DatasetArgs, store::own_folder};
 #[derive(clap::Args)]
 pub struct Args {
     /// The server's address, or those of several servers on one database
-    #[arg(long, value_name = "URL", required = true, value_delimiter = ',', value_parser = parse_base_url, env = "INFERWATCH_SERVER")]
+    #[arg(long, value_name = "URL", required_unless_present = "job", value_delimiter = ',', value_parser = parse_base_url, env = "INFERWATCH_SERVER")]
     server: Vec<Url>,
     /// A token with the role `runner`
-    #[arg(long, env = "INFERWATCH_TOKEN", hide_env_values = true)]
-    token: String,
+    #[arg(long, required_unless_present = "job", env = "INFERWATCH_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// Do the one job in this file and ask no server, as the GitHub Actions workflow does
+    #[arg(long, value_name = "FILE", requires = "out")]
+    job: Option<PathBuf>,
+    /// Where that job leaves its outcome.json and job.log
+    #[arg(long, value_name = "DIR", requires = "job")]
+    out: Option<PathBuf>,
     /// Take the jobs of families whose `runner` is this label
     #[arg(long, value_name = "LABEL", env = "INFERWATCH_POOL")]
     pool: String,
@@ -96,7 +103,7 @@ pub struct GuardArgs {
     session: String,
 }
 
-pub async fn run(args: Args) -> Result<()> {
+pub async fn run(args: Args) -> Result<ExitCode> {
     let secret = |name: &String| {
         let value = std::env::var(name).map_err(|_| anyhow!("--allow-secret {name}: that variable is not set"))?;
         Ok((name.clone(), value))
@@ -107,7 +114,7 @@ pub async fn run(args: Args) -> Result<()> {
         gpus: if args.executor == ExecutorKind::Slurm { Gpus::default() } else { gpus(&args)? },
         secrets: args.allow_secret.iter().map(secret).collect::<Result<_>>()?,
         servers: args.server,
-        token: args.token.trim().to_owned(),
+        token: args.token.unwrap_or_default().trim().to_owned(),
         pool: args.pool,
         name: args.name,
         executor: args.executor,
@@ -128,7 +135,21 @@ pub async fn run(args: Args) -> Result<()> {
             args: args.slurm.slurm_arg,
         },
     };
-    Ok(inferwatch_runner::run(options, on_signal()?).await?)
+    let Some((file, out)) = args.job.zip(args.out) else {
+        inferwatch_runner::run(options, on_signal()?).await?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    if options.executor == ExecutorKind::Slurm {
+        bail!("--job runs on this machine: use `docker`, or `process` with a script that calls Slurm itself");
+    }
+    let spec = read_job(&file).map_err(|error| anyhow!("--job {}: {error}", file.display()))?;
+    let outcome = inferwatch_runner::run_once(options, spec, &out, on_signal()?).await?;
+    let has_passed = outcome.failure().is_none() && outcome != Outcome::Interrupted;
+    Ok(if has_passed { ExitCode::SUCCESS } else { ExitCode::from(crate::FAILED) })
+}
+
+fn read_job(file: &std::path::Path) -> Result<JobSpec> {
+    Ok(serde_json::from_slice(&std::fs::read(file)?)?)
 }
 
 pub async fn node(NodeArgs { folder }: NodeArgs) -> Result<()> {

@@ -11,6 +11,7 @@ mod identity;
 mod job;
 mod log;
 mod measure;
+mod once;
 mod probe;
 mod script;
 mod site;
@@ -23,6 +24,7 @@ pub use gpus::{Gpus, Vendor};
 pub use guard::{GUARD_COMMAND, stand_guard};
 use inferwatch_http::Url;
 pub use inferwatch_loadgen::Datasets;
+pub use once::run_once;
 pub use slurm::{Container, NODE_COMMAND, SlurmOptions, work_on_node};
 use tokio_util::sync::CancellationToken;
 
@@ -62,6 +64,8 @@ pub enum RunnerError {
     Refused(String),
     #[error("a runner named `{0}` is already running on this host; give this one its own --name")]
     NameInUse(String),
+    #[error("the job needs {needed} GPUs, and this machine has {found}")]
+    TooFewGpus { needed: usize, found: usize },
     #[error("Docker does not answer ({0}); start it, or use `--executor process`")]
     NoDocker(String),
     #[error("cannot use Slurm: {0}")]

@@ -4,6 +4,7 @@ mod m0001_accounts;
 mod m0002_families;
 mod m0003_results;
 mod m0004_candidates;
+mod m0006_github;
 mod table;
 
 pub use sea_orm_migration::MigratorTrait;
@@ -18,6 +19,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0002_families::Migration),
             Box::new(m0003_results::Migration),
             Box::new(m0004_candidates::Migration),
+            Box::new(m0006_github::Migration),
         ]
     }
 }

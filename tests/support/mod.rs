@@ -1,4 +1,5 @@
 mod browser;
+pub mod github;
 mod lab;
 mod process;
 mod registry;

@@ -5,6 +5,7 @@ mod compare;
 mod datasets;
 mod eval;
 mod export;
+mod github;
 mod import;
 mod mirror;
 mod output;

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use inferwatch_domain::api::Demo;
 use inferwatch_server::{Clock, Location, Policy, RegistrySettings, Schedule, ServeOptions, Store, serve, users};
 
-use crate::{plan::read_families, policy::PolicyArgs, registry::RegistryArgs, store::StoreArgs};
+use crate::{github::GithubArgs, plan::read_families, policy::PolicyArgs, registry::RegistryArgs, store::StoreArgs};
 
 #[derive(clap::Args)]
 #[command(
@@ -33,6 +33,8 @@ pub struct Args {
 
     #[command(flatten)]
     policy: PolicyArgs,
+    #[command(flatten)]
+    github: GithubArgs,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -42,6 +44,7 @@ pub async fn run(args: Args) -> Result<()> {
     let registries = RegistrySettings { offline: args.demo, ..args.registries.settings()? };
     // The demo calls no outside host.
     let policy = if args.demo { Policy::default() } else { args.policy.read()? };
+    let github = if args.demo { None } else { args.github.read()? };
     let listener =
         TcpListener::bind(&args.listen).map_err(|error| anyhow!("cannot listen on {}: {error}", args.listen))?;
 
@@ -61,6 +64,7 @@ pub async fn run(args: Args) -> Result<()> {
         families,
         scan_cron: args.scan_cron,
         registries,
+        github,
         demo: args.demo.then_some(Demo { password: generated_password }),
     };
     eprintln!("Serving {}on http://{}", if args.demo { "the demo " } else { "" }, listener.local_addr()?);

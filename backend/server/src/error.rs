@@ -4,7 +4,7 @@ use actix_web::{HttpResponse, ResponseError, http::StatusCode};
 use inferwatch_domain::{candidate::Refusal, family::FamilyFileError, ids::RunNumber};
 use serde_json::json;
 
-use crate::watch::RegistryError;
+use crate::{github::Fault, watch::RegistryError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,6 +34,8 @@ pub enum Error {
     Registry(#[from] RegistryError),
     #[error(transparent)]
     Format(#[from] inferwatch_formats::FormatError),
+    #[error(transparent)]
+    Github(#[from] Fault),
     /// The server being mirrored did not answer.
     #[error("{0}")]
     Source(String),
@@ -52,12 +54,21 @@ pub enum Error {
 }
 
 /// Why `/api/unofficial-run` has no answer for a run, with InferenceX's codes.
-#[derive(Clone, Copy, Debug, strum::Display)]
+#[derive(Clone, Copy, Debug, strum::Display, serde::Serialize, serde::Deserialize)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum RunProblem {
     RunNotFound,
     RunInProgress,
     NoResults,
+    ArtifactsExpired,
+    BadArtifacts,
+    FromFork,
+    NoRoom,
+    /// By another server.
+    BeingFetched,
+    GithubUnavailable {
+        retry_after: u64,
+    },
 }
 
 impl RunProblem {
@@ -66,6 +77,30 @@ impl RunProblem {
             Self::RunNotFound => "not found",
             Self::RunInProgress => "is in progress and has no results yet",
             Self::NoResults => "has no results",
+            Self::ArtifactsExpired => "has artifacts that have expired",
+            Self::BadArtifacts => "has artifacts that are damaged or too large",
+            Self::FromFork => "is a fork's, which only an admin can fetch",
+            Self::NoRoom => "can be fetched only by an admin: the room for others' runs is used up",
+            Self::BeingFetched => "is being fetched",
+            Self::GithubUnavailable { .. } => "cannot be fetched from GitHub now",
+        }
+    }
+
+    fn status(self) -> StatusCode {
+        match self {
+            Self::RunNotFound | Self::RunInProgress | Self::NoResults => StatusCode::NOT_FOUND,
+            Self::ArtifactsExpired => StatusCode::GONE,
+            Self::BadArtifacts => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::FromFork | Self::NoRoom => StatusCode::FORBIDDEN,
+            Self::BeingFetched | Self::GithubUnavailable { .. } => StatusCode::SERVICE_UNAVAILABLE,
+        }
+    }
+
+    fn retry_after(self) -> Option<u64> {
+        match self {
+            Self::BeingFetched => Some(5),
+            Self::GithubUnavailable { retry_after } => Some(retry_after),
+            _ => None,
         }
     }
 }
@@ -92,10 +127,11 @@ impl ResponseError for Error {
             | Self::Registry(RegistryError::NotFound(_) | RegistryError::Offline) => StatusCode::BAD_REQUEST,
             Self::Unauthorized(_) => StatusCode::UNAUTHORIZED,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
-            Self::NotFound(_) | Self::UnofficialRun { .. } => StatusCode::NOT_FOUND,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::UnofficialRun { problem, .. } => problem.status(),
             Self::Conflict(_) | Self::Refused(_) => StatusCode::CONFLICT,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::Registry(_) | Self::Source(_) | Self::NoSuchAnswer(_) => StatusCode::BAD_GATEWAY,
+            Self::Registry(_) | Self::Github(_) | Self::Source(_) | Self::NoSuchAnswer(_) => StatusCode::BAD_GATEWAY,
             Self::Database(_) | Self::Corrupt(_) | Self::System { .. } => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
@@ -108,6 +144,11 @@ impl ResponseError for Error {
         let mut response = HttpResponse::build(status);
         if status == StatusCode::UNAUTHORIZED {
             response.insert_header(("WWW-Authenticate", "Bearer"));
+        }
+        if let Self::UnofficialRun { problem, .. } = self
+            && let Some(seconds) = problem.retry_after()
+        {
+            response.insert_header(("Retry-After", seconds));
         }
         response.json(match self {
             Self::UnknownModel { allowed } => json!({ "error": error, "param": "model", "allowed": allowed }),

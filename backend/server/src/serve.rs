@@ -16,7 +16,9 @@ use crate::{
     auth::Sessions,
     conductor::repairs,
     cron::{Cron, Schedule},
-    demo, families, notify,
+    demo, families,
+    github::{self, Github, GithubSettings},
+    notify,
     queue::Reaper,
     store::{Duty, RevisionSource, Store},
     watch::{Registries, RegistrySettings, Releases, Scan, Watcher},
@@ -27,13 +29,14 @@ pub struct ServeOptions {
     pub families: BTreeMap<String, Family>,
     pub scan_cron: Schedule,
     pub registries: RegistrySettings,
+    pub github: Option<GithubSettings>,
     /// Fills the store, which must be empty, with the demo.
     pub demo: Option<Demo>,
 }
 
 /// Serves until SIGINT or SIGTERM.
 pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -> Result<()> {
-    let ServeOptions { families, scan_cron, registries, demo } = options;
+    let ServeOptions { families, scan_cron, registries, github, demo } = options;
     if demo.is_some() {
         demo::seed(&store).await?;
     }
@@ -56,7 +59,14 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
     every_second(&mut cron, &store, "send notices", |store| async move { notify::deliver(&store).await }).await?;
     every_second(&mut cron, &store, "ask the adviser", consult).await?;
 
+    let github = github.map(|settings| Github::new(store.clone(), settings)).transpose()?;
+    if let Some(repository) = &github {
+        every_second(&mut cron, repository, "keep the leases for GitHub", Github::keep_leases).await?;
+        every_second(&mut cron, repository, "drive the pools on GitHub", github::pool::drive).await?;
+        every_second(&mut cron, repository, "update the pull requests", github::pulls::show_all).await?;
+    }
     let context = web::Data::new(Context {
+        github,
         sessions: Sessions::load(&store).await?,
         store: store.clone(),
         releases: Releases::new(watcher.clone()),
@@ -98,16 +108,17 @@ async fn tick(store: Store, reaper: Arc<Mutex<Reaper>>) {
 }
 
 /// A tick is skipped while the last is still at work.
-async fn every_second<F>(cron: &mut Cron, store: &Store, what: &'static str, work: fn(Store) -> F) -> Result<()>
+async fn every_second<T, F>(cron: &mut Cron, state: &T, what: &'static str, work: fn(T) -> F) -> Result<()>
 where
+    T: Clone + Send + Sync + 'static,
     F: Future<Output = Result<()>> + Send + 'static,
 {
-    let store = Arc::new(Mutex::new(store.clone()));
+    let state = Arc::new(Mutex::new(state.clone()));
     let tick = move || {
-        let turn = store.clone().try_lock_owned();
+        let turn = state.clone().try_lock_owned();
         async move {
-            if let Ok(store) = turn
-                && let Err(error) = work(store.clone()).await
+            if let Ok(state) = turn
+                && let Err(error) = work(T::clone(&state)).await
             {
                 tracing::error!("cannot {what}: {error}");
             }

@@ -11,6 +11,7 @@ mod evaluations;
 mod events;
 mod extract;
 mod families;
+mod github;
 mod imports;
 mod instance;
 mod logs;
@@ -42,6 +43,7 @@ pub struct Context {
     pub sessions: Sessions,
     pub watcher: Arc<Watcher>,
     pub releases: Releases,
+    pub github: Option<Arc<crate::github::Github>>,
     pub cache: Cache,
     pub demo: Option<Demo>,
 }
@@ -76,6 +78,7 @@ routes! {
     events: events;
     families: list, export, baselines, changelog, perf_changelog, load, set_baseline;
     imports: upload;
+    github: webhook;
     vocabulary: models, hardware, put_model, put_hardware;
     runners: list, pools, set_standing, lease, heartbeat, result, images;
     accounts: login, me, create_token, list_tokens, revoke_token;

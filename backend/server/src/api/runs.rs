@@ -4,6 +4,7 @@ use actix_web::{
 };
 use inferwatch_domain::{
     api::{
+        ErrorBody,
         candidates::Decision,
         results::UnofficialRuns,
         runs::{RunDetail, RunSummary},
@@ -16,7 +17,7 @@ use super::{
     Ctx,
     extract::{Admin, Body},
 };
-use crate::{Error, Result, auth::check_name, import, views};
+use crate::{Error, Result, auth::check_name, github, import, views};
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -58,10 +59,10 @@ pub async fn one(ctx: Ctx, id: Path<RunNumber>) -> Result<Json<RunDetail>> {
     views::run_detail(&ctx.store.read().await?, *id).await.map(Json)
 }
 
-/// The points and evals of any runs, published or not.
-#[utoipa::path(params(RunIds), responses((status = 200, body = UnofficialRuns)), tag = "results")]
+/// The points and evals of any runs, published or not. One that is not stored is fetched from GitHub, if a repository is configured.
+#[utoipa::path(params(RunIds), responses((status = 200, body = UnofficialRuns), (status = 503, body = ErrorBody)), tag = "results")]
 #[get("/api/unofficial-run")]
-pub async fn unofficial(ctx: Ctx, query: Query<RunIds>) -> Result<Json<UnofficialRuns>> {
+pub async fn unofficial(ctx: Ctx, admin: Option<Admin>, query: Query<RunIds>) -> Result<Json<UnofficialRuns>> {
     if query.ids.trim().is_empty() {
         return Err(Error::BadRequest("runId must be provided".into()));
     }
@@ -76,6 +77,9 @@ pub async fn unofficial(ctx: Ctx, query: Query<RunIds>) -> Result<Json<Unofficia
         if numbers.len() > MAX_OVERLAID {
             return Err(Error::BadRequest(format!("runId takes at most {MAX_OVERLAID} runs")));
         }
+    }
+    if let Some(repository) = &ctx.github {
+        github::unofficial::fetch_missing(repository, &numbers, admin.is_some()).await?;
     }
     views::unofficial_runs(&ctx.store.read().await?, &numbers).await.map(Json)
 }

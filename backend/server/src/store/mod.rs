@@ -10,6 +10,7 @@ mod entity;
 mod evals;
 mod families;
 mod findings;
+mod github;
 mod jobs;
 mod logs;
 mod notices;
@@ -47,6 +48,7 @@ pub use self::{
     evals::StoredEval,
     families::{Baseline, RevisionSource, StoredFamily},
     findings::{Findings, Replaced},
+    github::{Dispatch, PullView},
     jobs::{Batch, Job},
     points::StoredPoint,
     runners::{Runner, Standing},

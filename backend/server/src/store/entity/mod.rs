@@ -23,9 +23,11 @@ macro_rules! entity {
 mod accounts_tables;
 mod candidates_tables;
 mod families_tables;
+mod github_tables;
 mod results_tables;
 
 pub use accounts_tables::*;
 pub use candidates_tables::*;
 pub use families_tables::*;
+pub use github_tables::*;
 pub use results_tables::*;

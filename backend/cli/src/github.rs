@@ -1,0 +1,109 @@
+//! The flags of `serve` that tie it to a repository on GitHub.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use inferwatch_http::{Url, parse_base_url};
+use inferwatch_server::GithubSettings;
+
+use crate::policy::duration;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "GitHub")]
+pub struct GithubArgs {
+    /// The repository whose workflow runs /api/unofficial-run fetches, and that the flags below apply to
+    #[arg(long, value_name = "OWNER/NAME", value_parser = repository, env = "INFERWATCH_GITHUB_REPO")]
+    github_repo: Option<String>,
+
+    /// A token for that repository
+    #[arg(long, value_name = "TOKEN", env = "INFERWATCH_GITHUB_TOKEN", hide_env_values = true)]
+    github_token: Option<String>,
+
+    /// For Enterprise Server, https://HOST/api/v3
+    #[arg(long, value_name = "URL", value_parser = parse_base_url, default_value = "https://api.github.com", env = "INFERWATCH_GITHUB_API_URL")]
+    github_api_url: Url,
+
+    /// The branch that has the workflow, and that pull requests are made against
+    #[arg(long, value_name = "NAME", default_value = "main", env = "INFERWATCH_GITHUB_BRANCH")]
+    github_branch: String,
+
+    /// Run a pool's jobs on the self-hosted runners with its label, N at a time (1 by default); repeat it for several
+    #[arg(long, value_name = "LABEL[=N]", value_parser = pool, value_delimiter = ' ', requires = "github_repo", env = "INFERWATCH_GITHUB_POOL")]
+    github_pool: Vec<(String, usize)>,
+
+    /// The workflow that runs those jobs
+    #[arg(long, value_name = "FILE", default_value = "inferwatch.yml", env = "INFERWATCH_GITHUB_WORKFLOW")]
+    github_workflow: String,
+
+    /// Open a pull request for each candidate whose family is in this file of the repository; repeat it for several
+    #[arg(
+        long,
+        value_name = "PATH",
+        value_delimiter = ',',
+        requires = "github_repo",
+        env = "INFERWATCH_GITHUB_FAMILIES"
+    )]
+    github_families: Vec<String>,
+
+    /// The changelog that those pull requests append to
+    #[arg(long, value_name = "PATH", default_value = "perf-changelog.yaml", env = "INFERWATCH_GITHUB_CHANGELOG")]
+    github_changelog: String,
+
+    /// Take deliveries that are signed with this at /api/v1/github/webhook, to hear of changes before the next poll
+    #[arg(long, value_name = "SECRET", env = "INFERWATCH_GITHUB_WEBHOOK_SECRET", hide_env_values = true)]
+    github_webhook_secret: Option<String>,
+
+    /// How often each workflow run and pull request is looked at
+    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30s", env = "INFERWATCH_GITHUB_POLL")]
+    github_poll: Duration,
+
+    /// The requests to GitHub that anonymous callers of /api/unofficial-run may cost in an hour
+    #[arg(long, value_name = "N", default_value = "500", env = "INFERWATCH_GITHUB_ANONYMOUS_REQUESTS")]
+    github_anonymous_requests: u32,
+
+    /// The result files that they may have stored, in all
+    #[arg(long, value_name = "MIB", default_value = "1024", env = "INFERWATCH_GITHUB_ANONYMOUS_MIB")]
+    github_anonymous_mib: u32,
+}
+
+impl GithubArgs {
+    pub fn read(self) -> Result<Option<GithubSettings>> {
+        let Some(repository) = self.github_repo else { return Ok(None) };
+        let token = self.github_token.unwrap_or_default().trim().to_owned();
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            bail!("--github-repo needs a token: set INFERWATCH_GITHUB_TOKEN");
+        }
+        Ok(Some(GithubSettings {
+            api_url: self.github_api_url,
+            repository,
+            token,
+            branch: self.github_branch,
+            workflow: self.github_workflow,
+            pools: self.github_pool.into_iter().collect(),
+            family_files: self.github_families,
+            changelog: self.github_changelog,
+            // Anyone can sign with an empty one.
+            webhook_secret: self.github_webhook_secret.filter(|secret| !secret.is_empty()),
+            poll: self.github_poll,
+            anonymous_requests: self.github_anonymous_requests,
+            anonymous_bytes: u64::from(self.github_anonymous_mib) << 20,
+        }))
+    }
+}
+
+fn repository(text: &str) -> Result<String> {
+    let is_name = |part: &str| {
+        !part.trim_matches('.').is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let parts = text.split_once('/').filter(|(owner, name)| is_name(owner) && is_name(name));
+    parts.map(|_| text.to_owned()).ok_or_else(|| anyhow!("expected OWNER/NAME, such as acme/benchmarks"))
+}
+
+fn pool(text: &str) -> Result<(String, usize)> {
+    let (label, jobs) = text.rsplit_once('=').unwrap_or((text, "1"));
+    let jobs = jobs.parse().ok().filter(|jobs| (1..=256).contains(jobs) && !label.is_empty());
+    Ok((
+        label.to_owned(),
+        jobs.ok_or_else(|| anyhow!("expected LABEL or LABEL=N with N from 1 to 256, such as h100=4"))?,
+    ))
+}

@@ -1,0 +1,69 @@
+//! One repository on GitHub: pools of its self-hosted runners, its workflow runs as unofficial runs, and pull requests.
+
+mod actions;
+mod client;
+mod fault;
+pub mod pool;
+pub mod pulls;
+mod turn;
+pub mod unofficial;
+pub mod webhook;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use client::Client;
+pub use fault::Fault;
+use inferwatch_http::Url;
+use turn::Turn;
+
+use crate::{Result, store::Store};
+
+pub struct Github {
+    store: Store,
+    settings: GithubSettings,
+    client: Client,
+    turn: Turn,
+    /// One unofficial run is fetched at a time, which bounds the memory that callers can make us use.
+    fetching: tokio::sync::Mutex<()>,
+}
+
+pub struct GithubSettings {
+    pub api_url: Url,
+    /// `OWNER/NAME`.
+    pub repository: String,
+    pub token: String,
+    /// Where the workflow is run from, and what pull requests are made against.
+    pub branch: String,
+    /// The workflow's file name.
+    pub workflow: String,
+    /// How many jobs each pool has on GitHub at once.
+    pub pools: BTreeMap<String, usize>,
+    /// The family files in the repository. Without any, there are no pull requests.
+    pub family_files: Vec<String>,
+    pub changelog: String,
+    pub webhook_secret: Option<String>,
+    pub poll: Duration,
+    /// The requests an hour, and the bytes of results in all, that anonymous callers may cost.
+    pub anonymous_requests: u32,
+    pub anonymous_bytes: u64,
+}
+
+impl Github {
+    pub fn new(store: Store, settings: GithubSettings) -> Result<Arc<Self>> {
+        let (client, turn) = (Client::new(&settings)?, Turn::new()?);
+        Ok(Arc::new(Self { store, settings, client, turn, fetching: tokio::sync::Mutex::default() }))
+    }
+
+    /// Renews this server's turn and the leases of the pools' jobs. It calls nobody, so no outage can hold it up.
+    pub async fn keep_leases(self: Arc<Self>) -> Result<()> {
+        let has_work = !self.settings.pools.is_empty() || !self.settings.family_files.is_empty();
+        if has_work && self.turn.renew(&self.store).await? {
+            pool::keep_leases(&self).await?;
+        }
+        Ok(())
+    }
+
+    fn has_turn(&self) -> bool {
+        self.turn.is_held(self.store.now())
+    }
+}

@@ -1,0 +1,44 @@
+//! Of the servers on one database, only the one that holds a stored lease drives pools and pull requests.
+
+use std::sync::{Mutex, PoisonError};
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use crate::{Result, auth::random_hex, store::Store};
+
+pub struct Turn {
+    holder: String,
+    until: Mutex<DateTime<Utc>>,
+}
+
+const SETTING: &str = "github_turn";
+/// Well under a job's lease, which the next holder must renew in time.
+const LENGTH: TimeDelta = TimeDelta::seconds(12);
+const RENEWED_AFTER: TimeDelta = TimeDelta::seconds(2);
+
+impl Turn {
+    pub fn new() -> Result<Self> {
+        Ok(Self { holder: random_hex::<8>()?, until: Mutex::default() })
+    }
+
+    pub fn is_held(&self, at: DateTime<Utc>) -> bool {
+        at < *self.until.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether it was taken or renewed just now.
+    pub async fn renew(&self, store: &Store) -> Result<bool> {
+        if self.is_held(store.now() + LENGTH - RENEWED_AFTER) {
+            return Ok(false);
+        }
+        let tx = store.write().await?;
+        let stored: Option<(String, DateTime<Utc>)> = tx.json_setting(SETTING).await?;
+        if stored.is_some_and(|(holder, until)| holder != self.holder && tx.now < until) {
+            return Ok(false);
+        }
+        let until = tx.now + LENGTH;
+        tx.put_json_setting(SETTING, &(self.holder.clone(), until)).await?;
+        tx.commit().await?;
+        *self.until.lock().unwrap_or_else(PoisonError::into_inner) = until;
+        Ok(true)
+    }
+}

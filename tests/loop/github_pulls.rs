@@ -1,3 +1,4 @@
+use inferwatch_testkit::Postgres;
 use serde_json::{Value, json};
 
 use crate::support::{Lab, Server, digest_of, github::Github, is_alive, list, text};
@@ -46,7 +47,9 @@ fn last_event(candidate: &Value, kind: &str) -> Value {
 async fn a_candidate_goes_from_dispatch_through_a_repair_and_a_conflict_to_approval_by_merge() {
     let Some(lab) = Lab::new().await else { return };
     let (github, family) = repository(&lab, "{ start: manual }").await;
-    let database = format!("sqlite://{}", lab.path("shared.db").display());
+    let postgres = Postgres::create();
+    let file = format!("sqlite://{}", lab.path("shared.db").display());
+    let database = postgres.as_ref().map_or(file, |postgres| postgres.url.clone());
     let args = [BOTH.as_slice(), &["--database", database.as_str()]].concat();
     let (server, _second) = (github.server(&family, &args).await, github.server(&family, &args).await);
     server.family_status("a", "published").await;

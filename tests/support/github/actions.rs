@@ -153,10 +153,11 @@ impl Actions {
             if run.facts["status"] == "queued" && run.is_cancelled {
                 run.end(false);
             } else if run.facts["status"] == "queued" && !self.is_busy {
-                match self.lost_runners.checked_sub(1) {
-                    Some(left) => (self.lost_runners, _) = (left, run.end(false)),
-                    None => run.start(),
+                match self.lost_runners {
+                    0 => run.start(),
+                    _ => run.end(false),
                 }
+                self.lost_runners = self.lost_runners.saturating_sub(1);
             } else if let Some(exit) = run.step.as_mut().and_then(|(child, _)| child.try_wait().unwrap()) {
                 let folder = run.step.take().unwrap().1;
                 run.end(exit.success());

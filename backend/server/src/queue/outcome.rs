@@ -34,7 +34,7 @@ pub async fn finish(store: &Store, token: &TokenInfo, id: JobId, JobResult { key
     }
     match (outcome, failure) {
         _ if job.cancel_requested => end(&tx, job, JobState::Cancelled).await?,
-        (Outcome::Interrupted, _) => take_back(&tx, job, "its runner was stopped").await?,
+        (Outcome::Interrupted, _) => take_back(&tx, job, "it was stopped from outside").await?,
         (_, Some((triage, _))) if triage.class == Class::Preemption => take_back(&tx, job, &triage.cause).await?,
         (_, Some((triage, error))) => {
             end(&tx, Job { error: Some(storable(&error)), triage: Some(triage), ..job }, JobState::Failed).await?

@@ -13,14 +13,16 @@ pub struct Reaper {
     last_tick: Option<DateTime<Utc>>,
 }
 
-/// A longer gap between ticks means that this server or its database was down.
-const OUTAGE: TimeDelta = TimeDelta::seconds(5);
+/// A longer gap between ticks means that this server or its database was down. A shorter one, as on a busy server,
+/// cannot lapse the lease of a runner that is alive.
+const OUTAGE: TimeDelta = TimeDelta::seconds(LEASE.as_secs() as i64 / 2);
 
 impl Reaper {
     pub async fn tick(&mut self, store: &Store) -> Result<()> {
-        let began = store.now();
+        let mut checked = store.now();
         if !store.read().await?.running_jobs().await?.is_empty() {
             let tx = store.write().await?;
+            checked = tx.now;
             // Runners could not reach us during an outage, so their silence starts counting anew.
             let was_down = self.last_tick.is_none_or(|last| tx.now - last > OUTAGE);
             for job in tx.running_jobs().await? {
@@ -32,7 +34,7 @@ impl Reaper {
             }
             tx.commit().await?;
         }
-        self.last_tick = Some(began);
+        self.last_tick = Some(checked);
         Ok(())
     }
 }

@@ -58,6 +58,20 @@ async fn result_under_an_expired_lease_is_refused() {
 }
 
 #[tokio::test]
+async fn a_busy_server_still_takes_a_silent_runners_job_back() {
+    on_each_database(async |world| {
+        world.queue_baseline("a", &family_yaml("a", 1)).await;
+        let (lease, mut reaper) = (world.lease(&hello("r1", 1)).await.unwrap(), Reaper::default());
+        for _ in 0..5 {
+            world.wait(9);
+            reaper.tick(&world.store).await.unwrap();
+        }
+        assert_eq!(job(world, &lease).await.state, JobState::Queued);
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn time_while_no_server_is_up_does_not_count_against_a_lease() {
     on_each_database(async |world| {
         world.queue_baseline("a", &family_yaml("a", 1)).await;

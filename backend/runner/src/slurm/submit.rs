@@ -90,7 +90,9 @@ impl SlurmJob {
         // We own the retries: a job that Slurm queued again would start over behind the server's back.
         sbatch.args(["--parsable", "--no-requeue", "--export=ALL"]).args(request).args(&cluster.options.args);
         sbatch.arg(format!("--job-name={}", cluster.queue.name)).arg("--chdir").arg(&self.folder.0);
-        sbatch.args(["--output", Item::Log.into(), "--open-mode=append"]);
+        // Slurm reads a `%` in this path as a pattern.
+        let log = self.folder.path(Item::Log).to_string_lossy().replace('%', "%%");
+        sbatch.args(["--output", &log, "--open-mode=append"]);
         sbatch.arg(self.folder.path(Item::Batch)).arg(&cluster.binary).arg(NODE_COMMAND).arg(&self.folder.0);
         sbatch.envs(&cluster.secrets).env("GPUS_PER_NODE", allocation.gpus_per_node.to_string());
         let answer = output_of(&mut sbatch, TIMEOUT).await?;

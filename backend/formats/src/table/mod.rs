@@ -71,7 +71,7 @@ pub fn read<'a>(text: &mut dyn BufRead, source: &Rc<Source<'a>>, session: &mut S
         for column in turned.comparisons {
             session.skip(&source.name, Some(column), "this column compares others".into())?;
         }
-        return rows::read(&plan, &turned.rows, turned.rows.iter().cloned().map(Ok), source, session);
+        return rows::read(&plan, marks.separator, &turned.rows, turned.rows.iter().cloned().map(Ok), source, session);
     }
     let headings = sample.get(headings_at).map(|row| row.cells.clone()).unwrap_or_default();
     if across == 0 || headings.len() > MAX_COLUMNS {
@@ -84,7 +84,7 @@ pub fn read<'a>(text: &mut dyn BufRead, source: &Rc<Source<'a>>, session: &mut S
         return session.skip(&source.name, None, "has headings but no rows".into());
     }
     let all = records(Cursor::new(&head).chain(text), marks).skip(headings_at + 1);
-    rows::read(&plan, sample, all, source, session)
+    rows::read(&plan, marks.separator, sample, all, source, session)
 }
 
 #[derive(Clone, Copy)]

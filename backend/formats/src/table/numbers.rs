@@ -22,6 +22,11 @@ impl Decimals {
         seen
     }
 
+    /// Semicolons part the cells where a comma is the decimal mark, so there a lone `1.500` is in doubt too.
+    pub fn between(self, separator: u8) -> Self {
+        if separator == b';' && !self.point && !self.comma { Self { point: true, comma: true } } else { self }
+    }
+
     /// `None` for a blank. In a count, a mark before three digits can only group thousands.
     pub fn read(self, cell: &str, is_count: bool) -> Result<Option<f64>, String> {
         let could_be_grouped = (self.comma || is_count && !self.point) && is_grouped(cell, '.');
@@ -89,6 +94,7 @@ mod tests {
         assert_eq!(read("1,234", &["0.5"]), Ok(Some(1234.0)));
         assert_eq!(read("1.234", &["0,5"]), Ok(Some(1234.0)));
         assert_eq!(read("1.234", &[]), Ok(Some(1.234)));
+        assert!(Decimals::default().between(b';').read("1.500", false).unwrap_err().contains("1500 or 1.500"));
         assert!(read("1,234", &["7"]).unwrap_err().contains("could be 1234 or 1.234"));
     }
 

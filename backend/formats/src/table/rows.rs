@@ -18,6 +18,7 @@ use crate::{
 /// `sample` is the first of the rows, which show how numbers are written.
 pub fn read<'a>(
     plan: &Plan,
+    separator: u8,
     sample: &[Row],
     rows: impl Iterator<Item = Outcome<Row>>,
     source: &Rc<Source<'a>>,
@@ -25,7 +26,7 @@ pub fn read<'a>(
 ) -> Outcome {
     let cells = sample.iter().flat_map(|row| row.cells.iter().zip(&plan.columns));
     let figures = cells.filter(|(_, column)| matches!(column, Column::Figure(..)));
-    let decimals = Decimals::of(figures.map(|(cell, _)| cell.trim_end_matches('%')));
+    let decimals = Decimals::of(figures.map(|(cell, _)| cell.trim_end_matches('%'))).between(separator);
     if !plan.unknown.is_empty() {
         let reason = format!("has columns that are left out: {}. --map can name them", plan.unknown.join(", "));
         session.skip(&source.name, None, reason)?;

@@ -49,3 +49,20 @@ async fn a_stored_run_is_compared_with_a_file() {
         (12, -30.0)
     );
 }
+
+#[test]
+fn a_point_that_completed_no_request_fails_the_gate() {
+    let folder = tempfile::tempdir().unwrap();
+    let row = |conc: u32, completed: u32| {
+        let figures = serde_json::json!({
+            "backend": "vllm", "max_concurrency": conc, "completed": completed, "duration": 1,
+            "output_throughput": completed * 10, "median_tpot_ms": 10,
+        });
+        format!("{figures}\n")
+    };
+    let [old, new] = ["old.jsonl", "new.jsonl"].map(|name| folder.path().join(name));
+    std::fs::write(&old, row(1, 10) + &row(16, 10)).unwrap();
+    std::fs::write(&new, row(1, 10) + &row(16, 0)).unwrap();
+    let (code, output, errors) = run(inferwatch().arg("compare").args([old, new]));
+    assert!(code == 1 && output.contains("inconclusive"), "{output}{errors}");
+}

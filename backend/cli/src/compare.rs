@@ -1,13 +1,13 @@
-use std::{path::Path, process::ExitCode};
+use std::{collections::HashSet, path::Path, process::ExitCode};
 
 use anyhow::{Result, bail};
 use inferwatch_domain::{
     hardware::Hardware,
     ids::RunNumber,
-    point::Results,
+    point::{Point, PointKey, Results, keys},
     report::{Lang, Side},
 };
-use inferwatch_formats::{Input, Options, collect};
+use inferwatch_formats::{ALL_FAILED, Input, Options, collect};
 use inferwatch_server::{Store, compare_sides, run_side};
 
 use crate::{FAILED, output, reading::Reading, store::StoreArgs};
@@ -44,11 +44,12 @@ pub async fn run(Args { old, new, format, lang, reading, store }: Args) -> Resul
         Some(store) => store.read().await?.hardware().await?,
         None => Hardware::known(),
     };
-    let report = compare_sides(
-        side(old, &options, store.as_ref()).await?,
-        side(new, &options, store.as_ref()).await?,
-        &hardware,
-    );
+    let (old, _) = side(old, &options, store.as_ref()).await?;
+    let (mut new, has_crashed) = side(new, &options, store.as_ref()).await?;
+    if has_crashed {
+        fail_what_is_missing(&old.1, &mut new.1);
+    }
+    let report = compare_sides(old, new, &hardware);
     output::print(&match format {
         Format::Table => report.terminal(lang),
         Format::Markdown => report.markdown(lang),
@@ -63,9 +64,19 @@ fn run_number(argument: &str) -> Option<RunNumber> {
     argument.parse().ok().filter(|_| !Path::new(argument).exists()).map(RunNumber)
 }
 
-async fn side(argument: String, options: &Options, store: Option<&Store>) -> Result<(Side, Results)> {
+/// A row without one success does not say enough to be matched, and a gate must not pass on the points that are left.
+fn fail_what_is_missing(old: &Results, new: &mut Results) {
+    let measured: HashSet<PointKey> = new.points.iter().map(Point::key).collect();
+    for mut point in old.points.iter().filter(|point| !measured.contains(&point.key())).cloned() {
+        point.metrics.set(keys::REQUESTS_COMPLETED, 0.0);
+        new.points.push(point);
+    }
+}
+
+/// With whether a measurement in it gave nothing.
+async fn side(argument: String, options: &Options, store: Option<&Store>) -> Result<((Side, Results), bool)> {
     if let Some((number, store)) = run_number(&argument).zip(store) {
-        return Ok(run_side(&store.read().await?, number).await?);
+        return Ok((run_side(&store.read().await?, number).await?, false));
     }
     let found = collect(&[Input::Path(argument.clone().into())], options)?;
     found.skipped.iter().for_each(|skipped| eprintln!("warning: left out {skipped}"));
@@ -75,5 +86,6 @@ async fn side(argument: String, options: &Options, store: Option<&Store>) -> Res
     }
     let only_run = found.runs.first().filter(|_| found.runs.len() == 1);
     let (date, url) = only_run.map(|run| (run.date, run.url.clone())).unwrap_or_default();
-    Ok((Side { date, url, ..Side::of(argument, &results) }, results))
+    let has_crashed = found.skipped.iter().any(|skipped| skipped.reason == ALL_FAILED);
+    Ok(((Side { date, url, ..Side::of(argument, &results) }, results), has_crashed))
 }

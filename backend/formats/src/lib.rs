@@ -32,6 +32,9 @@ pub use table::ColumnMap;
 /// The first line of an export. Each line after it is one [`Record`].
 pub const EXPORT_HEADER: &str = r#"{"inferwatch_export":1}"#;
 
+/// Why a row is left out whose measurement was tried and gave nothing.
+pub const ALL_FAILED: &str = "no request succeeded";
+
 /// Hands each record to `sink` until it breaks. An error can follow records, which must then be thrown away.
 pub fn read(
     inputs: &[Input],

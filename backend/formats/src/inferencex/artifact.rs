@@ -75,7 +75,7 @@ pub fn draft(row: &Value, source: &Source) -> Outcome<Draft> {
         return skip("the job marked its benchmark as failed");
     }
     if number(&row["num_requests_successful"]) == Some(0.0) {
-        return skip("no request succeeded");
+        return skip(crate::ALL_FAILED);
     }
     figures(&mut draft, row);
     if row["scenario_type"].as_str().is_some_and(|kind| kind.starts_with("agentic")) || has(row, &["request_metrics"]) {

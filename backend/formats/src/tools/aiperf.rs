@@ -53,7 +53,7 @@ pub fn summary(summary: &Value) -> Outcome<Draft> {
     let mean = |name: &str| number(&metrics[name]["avg"]);
     let (completed, errors) = (mean("request_count"), mean("error_request_count"));
     if errors.is_some() && mean("request_latency").is_none() {
-        return skip("no request succeeded");
+        return skip(crate::ALL_FAILED);
     }
     let total = |sum: &str, length: &str| {
         mean(sum).or(mean(&format!("total_{length}"))).or_else(|| Some((mean(length)? * completed?).round()))

@@ -47,7 +47,7 @@ pub struct Totals {
 impl Totals {
     pub fn record(self, draft: &mut Draft) -> Outcome {
         if self.completed == Some(0.0) {
-            return skip("no request succeeded");
+            return skip(crate::ALL_FAILED);
         }
         let ratio = |a: Option<f64>, b: Option<f64>| Some(a? / b?);
         let (isl, osl) = (ratio(self.input_tokens, self.completed), ratio(self.output_tokens, self.completed));

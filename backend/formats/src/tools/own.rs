@@ -21,7 +21,7 @@ pub fn is_result(value: &Value) -> bool {
 
 pub fn draft(value: &Value) -> Outcome<Draft> {
     if value["completed"] == 0 {
-        return skip("no request succeeded");
+        return skip(crate::ALL_FAILED);
     }
     let unreadable = |error: serde_json::Error| Fault::Broken(error.to_string());
     let mut draft = Draft::new(Origin::Tool);

@@ -30,6 +30,10 @@ pub async fn needs_decision(tx: &Tx, candidate: &StoredCandidate) -> Result<()> 
     queue(tx, &text, &format!("candidates/{id}")).await
 }
 
+pub async fn baseline_failed(tx: &Tx, family: &str, cause: &str) -> Result<()> {
+    queue(tx, &format!("The first baseline of {family} failed, so its candidates wait. {cause}"), "candidates").await
+}
+
 pub async fn quarantined(tx: &Tx, runner: &str, reason: &str) -> Result<()> {
     queue(tx, &format!("Runner {runner} is quarantined. {reason}"), "runners").await
 }

@@ -15,7 +15,7 @@ use super::{
     offer, publish,
 };
 use crate::{
-    Error, Result,
+    Error, Result, notify,
     store::{Baseline, Batch, Conclusion, Job, NewRun, Rank, Run, RunKind, StoredFamily, Ticket, Tx},
 };
 
@@ -96,6 +96,9 @@ pub(super) async fn job_ended(tx: &Tx, job: &Job) -> Result<()> {
     }
     if job.state != JobState::Passed {
         tracing::warn!(family = job.spec.family, job = job.id.0, error = job.error, "the first baseline failed");
+        if let Some(triage) = &job.triage {
+            notify::baseline_failed(tx, &job.spec.family, &triage.cause).await?;
+        }
         jobs::cancel(tx, tx.jobs_of(run.id).await?).await?;
         return conclude(tx, run.id, Conclusion::Failure).await;
     }

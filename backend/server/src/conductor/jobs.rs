@@ -49,8 +49,12 @@ pub(super) async fn retry(tx: &Tx, failed: &Job) -> Result<()> {
         if job.id == again.id || is_infrastructure {
             job.ticket.avoid.extend(failed.runner);
             job.ticket.paused_until = job.ticket.paused_until.max(pause);
+            tx.save_job(&job).await?;
         }
-        job.ticket.after = job.ticket.after.map(|gate| if gate == failed.id { again.id } else { gate });
+    }
+    // The second of a confirming pair is in another run.
+    for mut job in tx.jobs_after(failed.id).await? {
+        job.ticket.after = Some(again.id);
         tx.save_job(&job).await?;
     }
     Ok(())

@@ -177,3 +177,33 @@ async fn the_second_of_a_pair_goes_only_to_the_runner_of_the_first() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_pair_goes_on_after_its_first_job_was_retried() {
+    on_sqlite(async |world| {
+        let id = open(world, &family_yaml("a", 1).replace("[1, 4]", "[1]")).await;
+        world.report(&world.lease(&hello("r1", 8)).await.unwrap(), measured(70.0)).await.unwrap();
+        fail(world, "r1", NO_DISK).await;
+        world.work(70.0).await;
+        let detail = world.candidate(id).await;
+        assert_eq!((detail.summary.state, detail.confirmation.unwrap().pairs), (State::Validated, 1));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_image_is_approved_without_the_repairs_of_another() {
+    on_sqlite(async |world| {
+        let yaml = family_yaml("a", 1).replace("'{port}'] }", "'{port}'], args: { mem-fraction-static: 0.95 } }");
+        let faster = open(world, &yaml).await;
+        world.work(120.0).await;
+        let (recipe, repaired) = (world.family("a").await.spec.serve, world.propose("a", pinned("v3")).await.unwrap());
+        fail(world, "r1", "torch.OutOfMemoryError: CUDA out of memory").await;
+        world.work(100.0).await;
+        approve(world, repaired).await.unwrap();
+        assert_ne!(world.family("a").await.spec.serve, recipe);
+        approve(world, faster).await.unwrap();
+        assert_eq!(world.family("a").await.spec.serve, recipe);
+    })
+    .await;
+}

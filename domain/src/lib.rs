@@ -4,6 +4,8 @@
 pub mod api;
 pub mod candidate;
 pub mod compare;
+pub mod dashboard;
+pub mod economics;
 pub mod family;
 pub mod format;
 pub mod frontier;

@@ -1,8 +1,10 @@
 //! The bodies of HTTP requests and answers, shared by the server and its clients.
 
+pub mod admin;
 pub mod auth;
 pub mod candidates;
 pub mod catalogue;
+pub mod dashboard;
 pub mod families;
 pub mod imports;
 pub mod results;

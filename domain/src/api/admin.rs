@@ -1,0 +1,53 @@
+//! What only admins see.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// One request to change something.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct AuditEntry {
+    pub at: DateTime<Utc>,
+    /// An admin's name, or `token NAME`.
+    pub actor: String,
+    /// The method and the route after `/api/v1/admin/`.
+    pub action: String,
+    /// What the request named, never with a secret.
+    pub subject: String,
+    /// The answer's HTTP status.
+    pub status: u16,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewPassword {
+    pub password: String,
+}
+
+/// What loading a family file would do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FilePreview {
+    /// Why the file would be refused. There are then no families.
+    pub problem: Option<String>,
+    pub line: Option<u64>,
+    pub families: Vec<FamilyPreview>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FamilyPreview {
+    pub key: String,
+    pub is_new: bool,
+    pub is_changed: bool,
+    /// Why it would get no jobs.
+    pub unmeasurable: Option<String>,
+    pub shapes: Vec<ShapePreview>,
+}
+
+/// One row of a family's matrix.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ShapePreview {
+    pub workload: String,
+    pub topology: String,
+    pub gpus: u32,
+    pub concurrencies: Vec<u32>,
+}

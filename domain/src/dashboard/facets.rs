@@ -1,0 +1,65 @@
+//! Filters that offer only what has data.
+
+use std::collections::BTreeMap;
+
+use super::Row;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Facet {
+    Hardware,
+    Precision,
+    Engine,
+    Speculation,
+    Disaggregated,
+    Gpus,
+}
+
+/// The values chosen for each of [`Facet::ALL`]. Where none is chosen, all pass.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter(pub [Vec<String>; 6]);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Choice {
+    pub value: String,
+    /// Under the other facets' choices.
+    pub rows: usize,
+    pub is_chosen: bool,
+}
+
+impl Facet {
+    pub const ALL: [Self; 6] =
+        [Self::Hardware, Self::Precision, Self::Engine, Self::Speculation, Self::Disaggregated, Self::Gpus];
+}
+
+impl Filter {
+    /// Without the values that no row has, which were chosen under another model or workload.
+    pub fn among(mut self, rows: &[&Row]) -> Self {
+        for (facet, chosen) in Facet::ALL.into_iter().zip(&mut self.0) {
+            chosen.retain(|value| rows.iter().any(|row| row.facet(facet) == value));
+        }
+        self
+    }
+
+    pub fn admits(&self, row: &Row) -> bool {
+        Facet::ALL.into_iter().all(|facet| self.admits_in(facet, row))
+    }
+
+    /// Every value among `rows`, with numbers in their order.
+    pub fn choices(&self, facet: Facet, rows: &[&Row]) -> Vec<Choice> {
+        let mut counts: BTreeMap<(usize, &str), usize> = BTreeMap::new();
+        for row in rows {
+            let passes = Facet::ALL.into_iter().all(|other| other == facet || self.admits_in(other, row));
+            let value = row.facet(facet);
+            *counts.entry((if facet == Facet::Gpus { value.len() } else { 0 }, value)).or_default() +=
+                usize::from(passes);
+        }
+        let is_chosen = |value| self.0[facet as usize].iter().any(|chosen| chosen == value);
+        let choice = |((_, value), rows)| Choice { is_chosen: is_chosen(value), value: String::from(value), rows };
+        counts.into_iter().map(choice).collect()
+    }
+
+    fn admits_in(&self, facet: Facet, row: &Row) -> bool {
+        let chosen = &self.0[facet as usize];
+        chosen.is_empty() || chosen.iter().any(|value| value == row.facet(facet))
+    }
+}

@@ -4,6 +4,7 @@ mod m0001_accounts;
 mod m0002_families;
 mod m0003_results;
 mod m0004_candidates;
+mod m0005_audit;
 mod m0006_github;
 mod table;
 
@@ -19,6 +20,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0002_families::Migration),
             Box::new(m0003_results::Migration),
             Box::new(m0004_candidates::Migration),
+            Box::new(m0005_audit::Migration),
             Box::new(m0006_github::Migration),
         ]
     }

@@ -1,4 +1,5 @@
 mod accounts;
+mod admin;
 mod bench;
 mod compare;
 mod demo;

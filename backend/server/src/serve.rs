@@ -77,6 +77,7 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
     let app = move || {
         App::new()
             .app_data(context.clone())
+            .wrap(from_fn(api::audit::record))
             .wrap(Compress::default())
             .wrap(from_fn(api::cors::headers))
             .configure(api::routes)

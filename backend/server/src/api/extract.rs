@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use actix_web::{FromRequest, HttpRequest, dev::Payload, http::header, web};
+use actix_web::{FromRequest, HttpMessage, HttpRequest, dev::Payload, http::header, web};
 use futures_util::{StreamExt, future::LocalBoxFuture};
 use inferwatch_domain::api::auth::{Role, TokenInfo};
 use serde::de::DeserializeOwned;
@@ -21,6 +21,7 @@ pub struct Body {
     payload: web::Payload,
     announced: Option<u64>,
     most: usize,
+    request: HttpRequest,
 }
 
 const MAX_BODY: usize = 4 * 1024 * 1024;
@@ -36,7 +37,10 @@ fn caller_as<T: 'static>(request: &HttpRequest, narrow: fn(Caller) -> Result<T>)
         let bearer = bearer.ok_or(Error::Unauthorized("this route needs an `Authorization: Bearer` token"))?;
         let ctx =
             request.app_data::<Ctx>().ok_or_else(|| Error::system("cannot check a token")("the app has no context"))?;
-        narrow(Caller::from_bearer(bearer, &ctx.store, &ctx.sessions).await?)
+        let caller = Caller::from_bearer(bearer, &ctx.store, &ctx.sessions).await?;
+        // For the audit log.
+        request.extensions_mut().insert(caller.identity());
+        narrow(caller)
     })
 }
 
@@ -85,7 +89,8 @@ impl FromRequest for Body {
         let payload = web::Payload::from_request(request, payload);
         let announced =
             request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
-        Box::pin(async move { payload.await.map(|payload| Self { payload, announced, most: MAX_BODY }) })
+        let request = request.clone();
+        Box::pin(async move { payload.await.map(|payload| Self { payload, announced, most: MAX_BODY, request }) })
     }
 }
 
@@ -122,7 +127,9 @@ impl Body {
     pub async fn text(self) -> Result<String> {
         let bytes = self.payload.to_bytes_limited(self.most).await.map_err(|_| Error::TooLarge(self.most as u64))?;
         let bytes = bytes.map_err(unreadable)?;
-        String::from_utf8(bytes.into()).map_err(|_| Error::BadRequest("the body is not UTF-8".into()))
+        let text = String::from_utf8(bytes.into()).map_err(|_| Error::BadRequest("the body is not UTF-8".into()))?;
+        super::audit::note_body(&self.request, &text);
+        Ok(text)
     }
 
     /// Whatever its content type, since `curl -d` sends none for JSON. No body counts as `{}`.

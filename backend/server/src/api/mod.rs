@@ -1,16 +1,19 @@
 //! The routes. A handler parses, calls and answers.
 
 mod accounts;
+pub mod audit;
 mod benchmarks;
 mod cache;
 mod candidates;
 mod catalogue;
 pub mod cors;
 mod csv;
+mod dashboard;
 mod evaluations;
 mod events;
 mod extract;
 mod families;
+mod family_editor;
 mod github;
 mod imports;
 mod instance;
@@ -21,6 +24,7 @@ mod parameters;
 mod reports;
 mod runners;
 mod runs;
+mod users;
 mod vocabulary;
 mod web_app;
 
@@ -82,6 +86,10 @@ routes! {
     vocabulary: models, hardware, put_model, put_hardware;
     runners: list, pools, set_standing, lease, heartbeat, result, images;
     accounts: login, me, create_token, list_tokens, revoke_token;
+    users: list, add, set_password, remove;
+    audit: list;
+    family_editor: source, preview;
+    dashboard: index, latest, history, run_evals, flips;
     instance: healthz, readyz, instance;
     metrics: metrics;
     openapi: openapi;

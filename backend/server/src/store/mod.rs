@@ -1,6 +1,7 @@
 //! Storage, on SQLite or PostgreSQL. Only this module writes queries, each as a method of [`Tx`].
 
 mod accounts;
+mod audit;
 mod candidates;
 mod catalogue;
 mod changelog;

@@ -2,6 +2,7 @@
 
 mod candidates;
 mod catalogue;
+pub mod dashboard;
 mod evals;
 mod families;
 mod reports;

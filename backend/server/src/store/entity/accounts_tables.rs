@@ -1,4 +1,4 @@
-//! Settings, users and tokens.
+//! Settings, users, tokens and the audit log.
 
 entity!(settings, "settings", {
     #[sea_orm(primary_key, auto_increment = false)]
@@ -23,4 +23,14 @@ entity!(tokens, "tokens", {
     secret_hash: String,
     created_at: DateTimeUtc,
     revoked_at: Option<DateTimeUtc>,
+});
+
+entity!(audit_entries, "audit_entries", {
+    #[sea_orm(primary_key)]
+    id: i64,
+    at: DateTimeUtc,
+    actor: String,
+    action: String,
+    subject: String,
+    status: i32,
 });

@@ -14,6 +14,12 @@ use flate2::{Compression, write::GzEncoder};
 const TARGET: &str = "wasm32-unknown-unknown";
 /// Leaves the web app out, for quick builds while working on the backend.
 const NO_WEB: &str = "INFERWATCH_NO_WEB";
+/// The name that each is served under, and how it is built. `first` is the app with only its first page.
+const MODULES: [(&str, &str, &[&str]); 3] = [
+    ("app", "inferwatch-frontend", &[]),
+    ("first", "inferwatch-frontend", &["--no-default-features"]),
+    ("reader", "inferwatch-reader", &[]),
+];
 
 fn main() -> Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
@@ -22,15 +28,19 @@ fn main() -> Result<()> {
     if env::var_os(NO_WEB).is_some() {
         return Ok(fs::write(out.join("assets.rs"), "&[]")?);
     }
-    for input in ["frontend", "domain", "static/web", "Cargo.toml", "Cargo.lock"] {
+    for input in ["frontend", "domain", "backend/formats/src", "static/web", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     let is_release = env::var("PROFILE")? == "release";
 
     let bound = out.join("bound");
-    let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
-    bindgen.input_path(compile_frontend(&root, &out, is_release)?).out_name("app").web(true)?.typescript(false);
-    bindgen.remove_name_section(true).generate(&bound)?;
+    for (name, package, flags) in MODULES {
+        // Size is no matter in a debug build, so there the whole app stands in, and is compiled once.
+        let module = compile(package, if is_release { flags } else { &[] }, &root, &out, is_release)?;
+        let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+        bindgen.input_path(module).out_name(name).web(true)?.typescript(false);
+        bindgen.remove_name_section(true).remove_producers_section(true).generate(&bound)?;
+    }
 
     let mut files = vec![("echarts.js".to_owned(), find_echarts(&root)?)];
     for folder in [bound, root.join("static/web")] {
@@ -41,8 +51,8 @@ fn main() -> Result<()> {
             }
         }
     }
-    let level = if is_release { Compression::best() } else { Compression::fast() };
-    let entries: Vec<String> = files.iter().map(|(name, path)| pack(name, path, &out, level)).collect::<Result<_>>()?;
+    let entries: Vec<String> =
+        files.iter().map(|(name, path)| pack(name, path, &out, is_release)).collect::<Result<_>>()?;
     Ok(fs::write(out.join("assets.rs"), format!("&[{}]", entries.join(",")))?)
 }
 
@@ -56,7 +66,7 @@ fn cargo(root: &Path) -> Result<Command> {
     Ok(cargo)
 }
 
-fn compile_frontend(root: &Path, out: &Path, is_release: bool) -> Result<PathBuf> {
+fn compile(package: &str, flags: &[&str], root: &Path, out: &Path, is_release: bool) -> Result<PathBuf> {
     let library = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
     let has_target = Path::new(String::from_utf8(library.stdout)?.trim()).is_dir();
     ensure!(has_target, "the web app needs Rust's WebAssembly target: run `rustup target add {TARGET}`");
@@ -66,9 +76,9 @@ fn compile_frontend(root: &Path, out: &Path, is_release: bool) -> Result<PathBuf
     let folder = out.ancestors().nth(4).unwrap_or(out).join("web");
     let profile = if is_release { "wasm" } else { "wasm-dev" };
     let mut build = cargo(root)?;
-    build.args(["build", "--package", "inferwatch-frontend", "--target", TARGET, "--profile", profile]);
+    build.args(["build", "--package", package, "--target", TARGET, "--profile", profile]).args(flags);
     ensure!(build.arg("--target-dir").arg(&folder).status()?.success(), "the web app did not compile");
-    Ok(folder.join(TARGET).join(profile).join("inferwatch_frontend.wasm"))
+    Ok(folder.join(TARGET).join(profile).join(package.replace('-', "_")).with_extension("wasm"))
 }
 
 /// The charming crate carries the ECharts build that it was written for.
@@ -87,8 +97,8 @@ fn find_echarts(root: &Path) -> Result<PathBuf> {
     bail!("charming no longer carries ECharts in src/asset")
 }
 
-/// Writes the file gzipped, and returns the Rust expression of its `Asset`.
-fn pack(name: &str, path: &Path, out: &Path, level: Compression) -> Result<String> {
+/// Writes the file compressed, and returns the Rust expression of its `Asset`.
+fn pack(name: &str, path: &Path, out: &Path, is_release: bool) -> Result<String> {
     let content_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
@@ -98,13 +108,29 @@ fn pack(name: &str, path: &Path, out: &Path, level: Compression) -> Result<Strin
         _ => "application/octet-stream",
     };
     let (bytes, packed) = (fs::read(path)?, out.join(format!("{name}.gz")));
+    let level = if is_release { Compression::best() } else { Compression::fast() };
     let mut gzip = GzEncoder::new(fs::File::create(&packed)?, level);
     gzip.write_all(&bytes)?;
     gzip.finish()?;
+    // Brotli saves a fifth, but takes minutes unoptimised.
+    let brotli = if is_release {
+        format!("Some(include_bytes!({:?}))", pack_brotli(name, &bytes, out)?)
+    } else {
+        "None".to_owned()
+    };
     let mut hasher = DefaultHasher::new();
     hasher.write(&bytes);
     let hash = format!("{:016x}", hasher.finish());
     Ok(format!(
-        "Asset {{ name: {name:?}, content_type: {content_type:?}, hash: {hash:?}, gzipped: include_bytes!({packed:?}) }}"
+        "Asset {{ name: {name:?}, content_type: {content_type:?}, hash: {hash:?}, \
+         gzipped: include_bytes!({packed:?}), brotli: {brotli} }}"
     ))
+}
+
+fn pack_brotli(name: &str, bytes: &[u8], out: &Path) -> Result<PathBuf> {
+    let mut brotli = brotli::CompressorWriter::new(Vec::new(), 64 * 1024, 11, 22);
+    brotli.write_all(bytes)?;
+    let packed = out.join(format!("{name}.br"));
+    fs::write(&packed, brotli.into_inner())?;
+    Ok(packed)
 }

@@ -1,48 +1,38 @@
 //! The web app. It knows only `domain` and HTTP.
 #![cfg(target_arch = "wasm32")]
+#![cfg_attr(not(feature = "every-page"), allow(dead_code))]
 
+/// `view!` with its type erased. Views are plain functions that return these, which keeps the binary small.
+macro_rules! html {
+    ($($markup:tt)*) => { leptos::prelude::IntoAny::into_any(leptos::view! { $($markup)* }) };
+}
+
+/// Formats one of two templates, so that a sentence and its translation stay side by side.
+macro_rules! say {
+    ($en:literal, $zh:literal) => {
+        if $crate::settings::tr(true, false) { format!($en) } else { format!($zh) }
+    };
+}
+
+mod address;
 mod api;
 mod charts;
 mod components;
+mod export;
 mod pages;
+mod results;
 mod session;
+mod settings;
 
-use leptos::prelude::*;
-use leptos_router::{
-    NavigateOptions,
-    components::{Redirect, Route, Router, Routes},
-    path,
-};
 use wasm_bindgen::prelude::wasm_bindgen;
-
-use crate::{components::Shell, session::Session};
 
 #[wasm_bindgen(start)]
 pub fn start() {
     console_error_panic_hook::set_once();
-    leptos::mount::mount_to_body(App);
-}
-
-#[component]
-fn App() -> impl IntoView {
-    Session::provide();
-    let home =
-        || view! { <Redirect path="/inference" options=NavigateOptions { replace: true, ..Default::default() } /> };
-    view! {
-        <Router>
-            <Shell>
-                <Routes fallback=pages::NotFound>
-                    <Route path=path!("/") view=home />
-                    <Route path=path!("/inference") view=pages::Inference />
-                    <Route path=path!("/infx/inference") view=pages::Inference />
-                    <Route path=path!("/evaluation") view=pages::Evaluation />
-                    <Route path=path!("/infx/evaluation") view=pages::Evaluation />
-                    <Route path=path!("/runs/:id") view=pages::Run />
-                    <Route path=path!("/candidates") view=pages::Candidates />
-                    <Route path=path!("/candidates/:id") view=pages::Candidate />
-                    <Route path=path!("/login") view=pages::SignIn />
-                </Routes>
-            </Shell>
-        </Router>
-    }
+    leptos::mount::mount_to_body(|| {
+        address::follow();
+        settings::load();
+        session::resume();
+        components::shell(pages::page)
+    });
 }

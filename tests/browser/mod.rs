@@ -1,4 +1,8 @@
-mod pages;
+mod admin;
+mod candidates;
+mod overlays;
+mod published;
+mod shell;
 
 use inferwatch_domain::format::percent;
 use serde_json::Value;
@@ -8,14 +12,16 @@ use crate::support::{Browser, PASSWORD, Server, list, text};
 /// An admin signs in, reads a validated candidate's deltas and approves it. The chart shows it only afterwards.
 pub async fn approve_in(browser: &Browser, server: &Server, candidate: &Value, screenshots: &str) {
     let points = list(&candidate["comparison"]["points"]);
-    let throughputs = |side: &str| {
-        let mut all: Vec<f64> =
-            points.iter().map(|point| point[side]["output_tput_per_gpu"].as_f64().unwrap()).collect();
+    // The comparison may hold a second measurement of each side, which is never published.
+    let throughputs = async |run: &str| {
+        let rows = server.get(&format!("/api/unofficial-run?runId={}", candidate[run])).await;
+        let figure = |row: &Value| row["metrics"]["output_tput_per_gpu"].as_f64().unwrap();
+        let mut all = Vec::from_iter(list(&rows["benchmarks"]).iter().map(figure));
         all.sort_by(f64::total_cmp);
         all
     };
-    browser.open(&format!("{}/inference", server.url)).await;
-    assert_eq!(browser.dots().await, throughputs("old"));
+    browser.open(&format!("{}/inference?i_metric=y_outputTputPerGpu", server.url)).await;
+    assert_eq!(browser.dots(points.len()).await, throughputs("baseline_run_id").await);
 
     browser.click("Candidates").await;
     browser.click(&format!("#{}", candidate["id"])).await;
@@ -23,7 +29,7 @@ pub async fn approve_in(browser: &Browser, server: &Server, candidate: &Value, s
     browser.fill("username", "admin").await;
     browser.fill("password", PASSWORD).await;
     browser.click("Sign in").await;
-    browser.sees(".decision", "Approve").await;
+    browser.sees(".decision form", "Approve").await;
 
     browser.sees(".headline", text(&candidate["why"])).await;
     for (row, point) in (1..).zip(points) {
@@ -37,7 +43,29 @@ pub async fn approve_in(browser: &Browser, server: &Server, candidate: &Value, s
 
     browser.click("See it on the published curves").await;
     browser.sees("h1", "Inference").await;
-    assert_eq!(browser.dots().await, throughputs("new"));
+    browser.click("output tokens").await;
+    browser.sees("#tokens option:checked", "output").await;
+    assert_eq!(browser.dots(points.len()).await, throughputs("run_id").await);
     browser.screenshot(&format!("{screenshots}-inference")).await;
     assert_eq!(browser.errors().await, [""; 0]);
+}
+
+/// A browser, and a server that has published the capture of InferenceX's API.
+async fn on_real_results() -> Option<(Browser, Server)> {
+    let (browser, server) = (Browser::start().await?, Server::start("", &[]).await);
+    server.import_shared("data/inferencex-api")?;
+    Some((browser, server))
+}
+
+async fn on_the_demo() -> Option<(Browser, Server)> {
+    Some((Browser::start().await?, Server::start("", &["--demo"]).await))
+}
+
+/// Opens a page as the admin.
+async fn open_signed_in(browser: &Browser, server: &Server, path: &str) {
+    browser.open(&format!("{}/healthz", server.url)).await;
+    browser.script(&format!("localStorage.setItem('inferwatch.session', '{}')", server.admin)).await;
+    // A bare page asks for an icon that the app's own pages name.
+    browser.errors().await;
+    browser.open(&format!("{}{path}", server.url)).await;
 }

@@ -4,6 +4,7 @@ use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use inferwatch_testkit::program;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::{Process, eventually, list, text};
 
@@ -13,6 +14,7 @@ pub struct Browser {
     driver_url: String,
     session: String,
     driver: Process,
+    downloads: TempDir,
 }
 
 impl Browser {
@@ -21,16 +23,27 @@ impl Browser {
         let mut driver = Process::start(Command::new("chromedriver").arg("--port=0").process_group(0));
         let port = driver.word_after("successfully on port ").await;
         let driver_url = format!("http://127.0.0.1:{}", port.trim_end_matches('.'));
-        let args = [
-            "--headless",
-            "--no-sandbox",
-            "--window-size=1440,1200",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        ];
-        let wishes = json!({ "goog:chromeOptions": { "args": args }, "goog:loggingPrefs": { "browser": "ALL" } });
+        let args =
+            ["--headless", "--no-sandbox", "--lang=en-US", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+        let downloads = tempfile::tempdir().unwrap();
+        let prefs = json!({ "download.default_directory": downloads.path(), "intl.accept_languages": "en-US" });
+        let wishes = json!({ "goog:chromeOptions": { "args": args, "prefs": prefs }, "goog:loggingPrefs": { "browser": "ALL" } });
         let mut builder = ClientBuilder::new(HttpConnector::new());
         let page = builder.capabilities(wishes.as_object().unwrap().clone()).connect(&driver_url).await.unwrap();
-        Some(Self { session: page.session_id().await.unwrap().unwrap(), page, driver_url, driver })
+        let browser = Self { session: page.session_id().await.unwrap().unwrap(), page, driver_url, driver, downloads };
+        browser.resize(1440, 900).await;
+        Some(browser)
+    }
+
+    pub async fn resize(&self, width: u32, height: u32) {
+        let screen = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        self.command("goog/cdp/execute", json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": screen }))
+            .await;
+    }
+
+    /// The path and the query.
+    pub async fn address(&self) -> String {
+        text(&self.script("return location.pathname + location.search").await).to_owned()
     }
 
     pub async fn open(&self, url: &str) {
@@ -47,27 +60,77 @@ impl Browser {
     /// Clicks the link, button or option whose text starts with `label`, once it is there.
     pub async fn click(&self, label: &str) {
         let path = format!(
-            "//*[self::a or self::button or self::option][starts-with(normalize-space(), '{label}')][not(@disabled)]"
+            "//*[self::a or self::button or self::option or self::summary][starts-with(normalize-space(), '{label}')][not(@disabled)]"
         );
         eventually(label, async || self.page.find_all(Locator::XPath(&path)).await.ok()?.pop()?.click().await.ok())
             .await;
     }
 
+    /// Clicks the first element that `selector` finds, once it is there.
+    pub async fn press(&self, selector: &str) {
+        eventually(selector, async || self.page.find(Locator::Css(selector)).await.ok()?.click().await.ok()).await;
+    }
+
+    /// Waits for a table's row that shows `wanted`, and returns its cells.
+    pub async fn row(&self, table: &str, wanted: &str) -> Vec<String> {
+        let code = format!(
+            "const words = node => node.innerText.replace(/\\s+/g, ' ').trim();
+            const row = [...document.querySelectorAll('#{table} tbody tr')].find(row => words(row).includes({}));
+            return row && [...row.cells].map(words)",
+            json!(wanted)
+        );
+        eventually(&format!("`{wanted}` in #{table}"), async || serde_json::from_value(self.script(&code).await).ok())
+            .await
+    }
+
+    pub async fn choose_file(&self, path: &Path) {
+        let field = eventually("a file field", async || self.page.find(Locator::Css("[type=file]")).await.ok()).await;
+        field.send_keys(path.canonicalize().unwrap().to_str().unwrap()).await.unwrap();
+    }
+
+    /// Waits for a saved file with this extension, and takes it.
+    pub async fn download(&self, extension: &str) -> Vec<u8> {
+        let saved = async || {
+            let mut files = std::fs::read_dir(self.downloads.path()).ok()?.flatten().map(|file| file.path());
+            files
+                .find(|file| file.extension().is_some_and(|own| own == extension) && file.metadata().unwrap().len() > 0)
+        };
+        let file = eventually(extension, saved).await;
+        (std::fs::read(&file).unwrap(), std::fs::remove_file(file).unwrap()).0
+    }
+
     pub async fn fill(&self, name: &str, value: &str) {
         let field = eventually(name, async || self.page.find(Locator::Css(&format!("[name={name}]"))).await.ok()).await;
-        field.clear().await.unwrap();
-        field.send_keys(value).await.unwrap();
+        // Control and A, so that the page sees the old text go as it would for a person.
+        field.send_keys(&format!("\u{e009}a\u{e000}{value}")).await.unwrap();
     }
 
     pub async fn script(&self, code: &str) -> Value {
         self.page.execute(code, vec![]).await.unwrap()
     }
 
-    /// The y values of the dots that ECharts has drawn, sorted.
-    pub async fn dots(&self) -> Vec<f64> {
-        let code = "const chart = document.querySelector('.chart canvas') && echarts.getInstanceByDom(document.querySelector('.chart'));
-            return chart && chart.getOption().series.filter(s => s.type == 'scatter').flatMap(s => s.data.map(d => d.value[1])).sort((a, b) => a - b)";
-        eventually("a chart", async || serde_json::from_value(self.script(code).await).ok()).await
+    /// Waits until ECharts has drawn this many dots, and returns their y values, sorted.
+    pub async fn dots(&self, count: usize) -> Vec<f64> {
+        let code = "const chart = document.querySelector('.plot canvas')?.closest('.chart');
+            const drawn = chart && echarts.getInstanceByDom(chart).getModel()?.getSeriesByType('scatter');
+            return drawn?.flatMap(series => series.getData().mapArray('y', y => y)).sort((a, b) => a - b)";
+        let drawn = async || serde_json::from_value::<Vec<f64>>(self.script(code).await).ok();
+        eventually(&format!("{count} dots"), async || drawn().await.filter(|dots| dots.len() == count)).await
+    }
+
+    /// Moves the pointer to the dot with the highest y, and clicks it.
+    pub async fn click_top_dot(&self) {
+        let code = "const element = document.querySelector('.plot .chart'), chart = echarts.getInstanceByDom(element);
+            const dots = chart.getModel().getSeriesByType('scatter').flatMap(series => series.getData().mapArray(['x', 'y'], (x, y) => [x, y]));
+            const [x, y] = chart.convertToPixel('grid', dots.sort((a, b) => b[1] - a[1])[0]), box = element.getBoundingClientRect();
+            return [Math.round(box.left + x), Math.round(box.top + y)]";
+        let at = self.script(code).await;
+        let moves = json!([
+            { "type": "pointerMove", "x": at[0], "y": at[1] },
+            { "type": "pointerDown", "button": 0 },
+            { "type": "pointerUp", "button": 0 },
+        ]);
+        self.command("actions", json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": moves }] })).await;
     }
 
     /// Kept in the target folder, for a person to look at.
@@ -78,14 +141,18 @@ impl Browser {
 
     /// The console's errors since the last call.
     pub async fn errors(&self) -> Vec<String> {
-        let url = format!("{}/session/{}/se/log", self.driver_url, self.session).parse().unwrap();
-        let request = inferwatch_http::client_for(&url).build().unwrap().post(url).json(&json!({ "type": "browser" }));
-        let log: Value = request.send().await.unwrap().json().await.unwrap();
-        list(&log["value"])
+        list(&self.command("se/log", json!({ "type": "browser" })).await)
             .iter()
             .filter(|entry| entry["level"] == "SEVERE")
             .map(|entry| text(&entry["message"]).to_owned())
             .collect()
+    }
+
+    /// One of the driver's own, which the client lacks.
+    async fn command(&self, path: &str, body: Value) -> Value {
+        let url = format!("{}/session/{}/{path}", self.driver_url, self.session).parse().unwrap();
+        let answer = inferwatch_http::client_for(&url).build().unwrap().post(url).json(&body).send().await.unwrap();
+        answer.error_for_status().unwrap().json::<Value>().await.unwrap()["value"].take()
     }
 }
 

@@ -8,6 +8,8 @@ pub struct Asset {
     /// Changes with the content.
     pub hash: &'static str,
     pub gzipped: &'static [u8],
+    /// Only in a release build.
+    pub brotli: Option<&'static [u8]>,
 }
 
 pub const INDEX: &str = "index.html";

@@ -13,6 +13,7 @@ mod json;
 mod limits;
 mod options;
 mod session;
+mod spool;
 mod table;
 mod tools;
 mod value;

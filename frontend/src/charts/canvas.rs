@@ -1,41 +1,117 @@
-//! Shows a charming chart. charming's own renderer cannot dispose of one.
+//! Shows a chart. charming's own renderer can neither dispose of one nor take typed arrays.
 
-use charming::Chart;
-use leptos::{ev, html::Div, prelude::*};
+use js_sys::{Array, Object, Reflect};
+use leptos::{html::Div, prelude::*, task::spawn_local};
+use serde::Serialize;
 use wasm_bindgen::prelude::*;
+use web_sys::ResizeObserver;
+
+use super::style::Theme;
+use crate::export::save;
 
 #[wasm_bindgen]
 extern "C" {
     type Echarts;
 
     #[wasm_bindgen(js_namespace = echarts)]
-    fn init(element: &web_sys::HtmlElement) -> Echarts;
+    fn init(element: &web_sys::Element, theme: JsValue, size: JsValue) -> Echarts;
 
     #[wasm_bindgen(method, js_name = setOption)]
-    fn set_option(this: &Echarts, option: &JsValue, replace: bool);
+    fn set_option(this: &Echarts, option: JsValue, replace: bool);
 
     #[wasm_bindgen(method)]
     fn resize(this: &Echarts);
+
+    #[wasm_bindgen(method, js_name = getDataURL)]
+    fn data_url(this: &Echarts, settings: JsValue) -> String;
 
     #[wasm_bindgen(method)]
     fn dispose(this: &Echarts);
 }
 
-#[component]
-pub fn Canvas(chart: Chart, description: String) -> impl IntoView {
-    let element = NodeRef::<Div>::new();
-    let drawn = StoredValue::new_local(None::<Echarts>);
-    let option = serde_json::to_string(&chart).ok().and_then(|json| js_sys::JSON::parse(&json).ok());
+#[wasm_bindgen(raw_module = "./on-demand.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = chartsLoaded)]
+    async fn charts_loaded();
+}
+
+/// A part of ECharts' option: one of charming's, with what charming has no field for.
+pub struct Js(Object);
+
+pub type Size = (f64, f64);
+
+impl Js {
+    pub fn new() -> Self {
+        Self(Object::new())
+    }
+
+    pub fn of(part: &impl Serialize) -> Self {
+        let json = serde_json::to_string(part).unwrap_or_default();
+        js_sys::JSON::parse(&json).map_or_else(|_| Self::new(), |parsed| Self(parsed.unchecked_into()))
+    }
+
+    pub fn with(self, key: &str, value: impl Into<JsValue>) -> Self {
+        self.with_value(key, value.into())
+    }
+
+    pub fn with_all(self, key: &str, parts: Vec<Self>) -> Self {
+        self.with(key, Array::from_iter(parts.into_iter().map(|part| part.0)))
+    }
+
+    fn with_value(self, key: &str, value: JsValue) -> Self {
+        _ = Reflect::set(&self.0, &key.into(), &value);
+        self
+    }
+}
+
+impl From<Js> for JsValue {
+    fn from(part: Js) -> Self {
+        part.0.into()
+    }
+}
+
+/// Fills its parent, keeps `size` up to date, and draws again when a signal that `draw` read changes.
+pub fn canvas(size: RwSignal<Size>, draw: Box<dyn Fn(&Theme) -> Option<Js>>) -> AnyView {
+    let (element, is_loaded) = (NodeRef::<Div>::new(), RwSignal::new(false));
+    let drawn = StoredValue::new_local(None::<(Echarts, ResizeObserver, Closure<dyn Fn()>)>);
+    spawn_local(async move {
+        charts_loaded().await;
+        is_loaded.try_set(true);
+    });
     Effect::new(move || {
-        if let Some((element, option)) = element.get().zip(option.as_ref()) {
-            drawn.update_value(|drawn| drawn.get_or_insert_with(|| init(&element)).set_option(option, true));
+        let Some(element) = element.get().filter(|_| is_loaded.get()) else { return };
+        if drawn.with_value(Option::is_none) {
+            let own = element.clone();
+            let measure = move || {
+                let now = (f64::from(own.client_width()), f64::from(own.client_height()));
+                if size.try_get_untracked().is_some_and(|before| before != now) && now.0 > 0.0 {
+                    drawn.try_with_value(|drawn| drawn.as_ref().map(|(chart, ..)| chart.resize()));
+                    size.set(now);
+                }
+            };
+            measure();
+            let measure = Closure::<dyn Fn()>::new(measure);
+            let Ok(observer) = ResizeObserver::new(measure.as_ref().unchecked_ref()) else { return };
+            observer.observe(&element);
+            drawn.set_value(Some((init(&element, JsValue::NULL, JsValue::UNDEFINED), observer, measure)));
+        }
+        let option = draw(&Theme::current()).unwrap_or_else(Js::new);
+        drawn.with_value(|drawn| drawn.as_ref().map(|(chart, ..)| chart.set_option(option.into(), true)));
+    });
+    on_cleanup(move || {
+        if let Some((chart, observer, _)) = drawn.try_update_value(Option::take).flatten() {
+            observer.disconnect();
+            chart.dispose();
         }
     });
-    let with_chart = move |act: fn(&Echarts)| _ = drawn.try_with_value(|drawn| drawn.as_ref().map(act));
-    let resizing = window_event_listener(ev::resize, move |_| with_chart(Echarts::resize));
-    on_cleanup(move || {
-        resizing.remove();
-        with_chart(Echarts::dispose);
-    });
-    view! { <div class="chart" role="img" aria-label=description node_ref=element></div> }
+    html! { <div class="chart" node_ref=element></div> }
+}
+
+/// Draws out of sight, so that the picture is the same from any screen.
+pub fn save_png(name: &str, (width, height): Size, option: Js, theme: &Theme) {
+    let Ok(element) = document().create_element("div") else { return };
+    let chart = init(&element, JsValue::NULL, Js::new().with("width", width).with("height", height).into());
+    chart.set_option(option.into(), true);
+    save(name, "png", &chart.data_url(Js::new().with("pixelRatio", 2).with("backgroundColor", &theme.surface).into()));
+    chart.dispose();
 }

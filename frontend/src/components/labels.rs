@@ -3,50 +3,113 @@
 use chrono::{DateTime, Utc};
 use inferwatch_domain::{
     candidate::State,
-    compare::Verdict,
-    ids::{JobId, RunNumber},
+    compare::{Direction, Verdict},
+    dashboard::figure,
+    format::percent,
+    ids::RunNumber,
     image::ImageRef,
 };
 use leptos::prelude::*;
 
-#[component]
-pub fn VerdictBadge(verdict: Verdict) -> impl IntoView {
-    view! { <span class=format!("badge {verdict}")>{verdict.to_string()}</span> }
+use super::nothing;
+use crate::settings::{lang, tr};
+
+pub const MISSING: &str = "–";
+
+pub fn text(text: impl Into<String>) -> AnyView {
+    text.into().into_any()
 }
 
-#[component]
-pub fn StateBadge(state: State) -> impl IntoView {
-    view! { <span class=format!("state {state}")>{state.to_string()}</span> }
+pub fn span(class: &'static str, text: impl Into<String>) -> AnyView {
+    let span = |text: String| html! { <span class=class>{text}</span> };
+    span(text.into())
 }
 
-/// The tag alone, or with `full` the repository and the start of the digest too.
-#[component]
-pub fn Image(image: ImageRef, #[prop(optional)] full: bool) -> impl IntoView {
-    let repository = full.then(|| format!("{}:", image.repository()));
-    let digest = image.digest().filter(|_| full && image.tag().is_some()).map(|digest| format!(" @{}", digest.short()));
-    view! {
-        <code class="image" title=image.to_string()>
-            <span class="muted">{repository}</span>
-            {image.short().to_owned()}
-            <span class="muted">{digest}</span>
-        </code>
+pub fn link(href: String, text: impl Into<String>) -> AnyView {
+    any_link("", href, text.into())
+}
+
+/// Only to a web address or one of our own, since other people's results name these.
+pub fn any_link(class: &'static str, href: String, text: String) -> AnyView {
+    let is_web = ["https://", "http://", "/"].iter().any(|start| href.starts_with(start));
+    if is_web {
+        html! { <a class=class href=href rel="noreferrer">{text}</a> }
+    } else {
+        text.into_any()
     }
 }
 
-#[component]
-pub fn Time(at: DateTime<Utc>) -> impl IntoView {
-    let exact = at.to_rfc3339();
-    let shown = format!("{} UTC", exact.get(..16).unwrap_or_default().replace('T', " "));
-    view! { <time datetime=exact>{shown}</time> }
+/// Something, and under it something smaller.
+pub fn stacked(first: AnyView, second: impl Into<String>) -> AnyView {
+    let stacked = |second: String| html! { <span class="stacked"><span>{first}</span><small>{second}</small></span> };
+    stacked(second.into())
 }
 
-/// To where the run was made, if that is a web address, and else to our own page of it.
-#[component]
-pub fn RunLink(run: Option<RunNumber>, url: Option<String>) -> impl IntoView {
-    let elsewhere = url.filter(|url| url.starts_with("https://") || url.starts_with("http://"));
-    run.map(|run| view! { <a href=elsewhere.unwrap_or_else(|| format!("/runs/{run}")) rel="noreferrer">{run.0}</a> })
+pub fn figure_or_dash(value: Option<f64>) -> String {
+    value.map_or(MISSING.to_owned(), figure)
 }
 
-pub fn log_url(job: JobId) -> String {
-    format!("/api/v1/jobs/{job}/log")
+pub fn verdict_badge(verdict: Verdict) -> AnyView {
+    let class = match verdict {
+        Verdict::Better => "badge good up",
+        Verdict::Worse => "badge bad down",
+        Verdict::Mixed | Verdict::Inconclusive => "badge warn",
+        Verdict::Unchanged => "badge",
+    };
+    span(class, verdict.name(lang()))
+}
+
+pub fn state_name(state: State) -> String {
+    tr(state.to_string(), state.name(lang()).to_owned())
+}
+
+/// The class of a figure that moved. It gets a mark as well as a colour.
+pub fn tone(moved: Option<Direction>) -> &'static str {
+    match moved {
+        Some(Direction::Better) => "delta good",
+        Some(Direction::Worse) => "delta bad",
+        None => "delta",
+    }
+}
+
+pub fn delta(change: Option<f64>, moved: Option<Direction>) -> AnyView {
+    span(tone(moved), change.map_or(MISSING.to_owned(), percent))
+}
+
+/// The tag alone, or with `is_full` the repository and the start of the digest too.
+pub fn image(image: &ImageRef, is_full: bool) -> AnyView {
+    let repository = is_full.then(|| span("muted", format!("{}:", image.repository())));
+    let digest = image.digest().filter(|_| is_full && image.tag().is_some());
+    let digest = digest.map(|digest| span("muted", format!(" @{}", digest.short())));
+    let (whole, short) = (image.to_string(), image.short().to_owned());
+    html! { <code class="image" title=whole>{repository}{short}{digest}</code> }
+}
+
+/// As other people's results name it, which may be no valid reference.
+pub fn named_image(name: Option<&str>, is_full: bool) -> AnyView {
+    name.map_or_else(
+        || span("muted", MISSING),
+        |name| name.parse().map_or_else(|_| text(name), |it| image(&it, is_full)),
+    )
+}
+
+pub fn from_to(old: AnyView, new: AnyView) -> AnyView {
+    html! { <span class="from-to"><span class="muted">{old}" → "</span>{new}</span> }
+}
+
+pub fn time(at: DateTime<Utc>) -> AnyView {
+    html! { <time title=format!("{} UTC", at.naive_utc())>{minute(at)}</time> }
+}
+
+pub fn minute(at: DateTime<Utc>) -> String {
+    at.naive_utc().to_string().chars().take(16).collect()
+}
+
+pub fn run_link(run: Option<RunNumber>) -> AnyView {
+    run.map_or_else(nothing, |run| link(format!("/runs/{run}"), run.to_string()))
+}
+
+/// `done` of `all`, as a bar.
+pub fn meter(done: f64, all: f64) -> AnyView {
+    html! { <progress value=done max=all.max(1e-9)></progress> }
 }

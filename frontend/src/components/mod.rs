@@ -1,11 +1,23 @@
+//! The parts that pages share.
+
+mod comparison;
+mod controls;
+mod form;
 mod jobs;
 mod labels;
+mod layout;
+mod live;
 mod remote;
 mod shell;
-mod task;
+mod table;
 
-pub use jobs::Jobs;
-pub use labels::{Image, RunLink, StateBadge, Time, VerdictBadge, log_url};
+pub use comparison::*;
+pub use controls::*;
+pub use form::*;
+pub use jobs::*;
+pub use labels::*;
+pub use layout::*;
+pub use live::*;
 pub use remote::Remote;
-pub use shell::{Shell, set_title, sign_in_url};
-pub use task::Task;
+pub use shell::*;
+pub use table::Table;

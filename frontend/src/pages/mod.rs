@@ -1,16 +1,48 @@
+//! One module for each page.
+
+mod admin;
+mod api_docs;
+mod calculator;
 mod candidate;
 mod candidates;
+mod compare;
 mod evaluation;
-mod families;
+mod historical;
 mod inference;
-mod not_found;
+mod reliability;
 mod run;
+mod runners;
 mod sign_in;
 
-pub use candidate::Candidate;
-pub use candidates::Candidates;
-pub use evaluation::Evaluation;
-pub use inference::Inference;
-pub use not_found::NotFound;
-pub use run::Run;
-pub use sign_in::SignIn;
+use leptos::prelude::*;
+
+use crate::{components::*, settings::tr};
+
+pub fn page(path: &str) -> AnyView {
+    // InferenceX's newer links have this prefix.
+    let steps = Vec::from_iter(path.strip_prefix("/infx").unwrap_or(path).split('/').filter(|step| !step.is_empty()));
+    match steps[..] {
+        [] | ["inference"] => inference::page(),
+        // `start.js` then picks the whole app.
+        _ if cfg!(not(feature = "every-page")) => {
+            _ = window().location().reload();
+            nothing()
+        }
+        ["evaluation"] => evaluation::page(),
+        ["calculator"] => calculator::page(),
+        ["historical"] => historical::page(),
+        ["reliability"] => reliability::page(),
+        ["compare"] => compare::page(),
+        ["runs", id] => run::page(id),
+        ["candidates"] => candidates::page(),
+        ["candidates", id] => candidate::page(id),
+        ["runners"] => runners::page(),
+        ["admin"] => admin::page(),
+        ["api-docs"] => api_docs::page(),
+        ["login"] => sign_in::page(),
+        _ => parts(vec![
+            heading(tr("No such page", "页面不存在"), Vec::new(), Vec::new()),
+            link("/inference".to_owned(), tr("Go to the published curves", "前往已发布的曲线")),
+        ]),
+    }
+}

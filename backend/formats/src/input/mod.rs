@@ -83,7 +83,7 @@ impl Walk<'_, '_> {
     fn stream(&mut self, stream: &mut dyn Read, place: Place) -> Outcome {
         let (head, mut stream) = peek(stream, 4)?;
         if ZIP.contains(&head.as_slice()) {
-            let mut spool = tempfile::tempfile()?;
+            let mut spool = crate::spool::spool()?;
             io::copy(&mut stream, &mut spool)?;
             self.zip(spool, place)
         } else if head.starts_with(GZIP) {

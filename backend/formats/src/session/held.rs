@@ -1,8 +1,8 @@
 //! Points that wait for the rest of the import: a better file may hold the same measurement, or its logs may follow.
 
 use std::{
+    cell::RefCell,
     collections::HashMap,
-    fs::File,
     io::{self, BufRead, Read, Seek, SeekFrom},
     ops::Range,
     rc::Rc,
@@ -13,6 +13,7 @@ use crate::{
     MAX_LOG_BYTES,
     draft::{Draft, Origin},
     error::{Outcome, skip},
+    spool::{Spool, spool},
 };
 
 /// Past this many, points go straight on, which keeps memory bounded.
@@ -24,7 +25,7 @@ const ROUNDING: f64 = 1.1e-5;
 pub struct Held<'a> {
     drafts: Vec<(Draft, Rc<Source<'a>>, u64)>,
     logs: Vec<(Rc<Source<'a>>, Range<u64>)>,
-    spool: Option<File>,
+    spool: RefCell<Option<Spool>>,
 }
 
 impl<'a> Held<'a> {
@@ -37,9 +38,9 @@ impl<'a> Held<'a> {
     }
 
     pub fn keep_log(&mut self, source: Rc<Source<'a>>, text: &mut dyn BufRead) -> Outcome {
-        let spool = match &mut self.spool {
+        let spool = match self.spool.get_mut() {
             Some(spool) => spool,
-            none => none.insert(tempfile::tempfile()?),
+            none => none.insert(spool()?),
         };
         let start = spool.stream_position()?;
         let end = start + io::copy(text, spool)?;
@@ -49,7 +50,7 @@ impl<'a> Held<'a> {
 
     fn log(&self, range: &Range<u64>) -> io::Result<String> {
         let mut bytes = Vec::new();
-        if let Some(mut spool) = self.spool.as_ref() {
+        if let Some(spool) = self.spool.borrow_mut().as_mut() {
             spool.seek(SeekFrom::Start(range.start))?;
             spool.take(range.end - range.start).read_to_end(&mut bytes)?;
         }

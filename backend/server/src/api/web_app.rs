@@ -31,16 +31,18 @@ pub async fn serve(request: HttpRequest) -> Result<HttpResponse> {
     };
     let asset = asset.ok_or_else(missing)?;
 
-    let coding = Coding::accepted(&request, &[Coding::Gzip]);
+    let offered: &[Coding] = if asset.brotli.is_some() { &[Coding::Br, Coding::Gzip] } else { &[Coding::Gzip] };
+    let coding = Coding::accepted(&request, offered);
     let etag = format!("\"{}-{}\"", asset.hash, <&str>::from(coding));
     let etag = HeaderValue::try_from(etag).map_err(Error::system("cannot tag an asset"))?;
     let is_fresh = is_known(&request, &etag);
     let mut response = if is_fresh { HttpResponse::NotModified() } else { HttpResponse::Ok() };
     response.content_type(asset.content_type).insert_header((header::ETAG, etag));
     response.insert_header((header::CACHE_CONTROL, "no-cache")).insert_header((header::VARY, "Accept-Encoding"));
-    Ok(match (is_fresh, coding) {
-        (true, _) => response.finish(),
-        (false, Coding::Gzip) => response.insert_header(header::ContentEncoding::Gzip).body(asset.gzipped),
-        (false, _) => response.body(asset.plain().map_err(Error::system("cannot unpack an asset"))?),
+    Ok(match (is_fresh, coding, asset.brotli) {
+        (true, ..) => response.finish(),
+        (false, Coding::Br, Some(packed)) => response.insert_header(header::ContentEncoding::Brotli).body(packed),
+        (false, Coding::Gzip, _) => response.insert_header(header::ContentEncoding::Gzip).body(asset.gzipped),
+        (false, ..) => response.body(asset.plain().map_err(Error::system("cannot unpack an asset"))?),
     })
 }

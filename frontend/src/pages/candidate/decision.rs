@@ -1,106 +1,151 @@
 //! What an admin can do to a candidate.
 
 use inferwatch_domain::{
-    api::candidates::{Action, CandidateSummary, Decision, NewCandidate},
-    candidate::State,
-    format::count,
+    api::candidates::{Action, CandidateDetail, Decision},
+    repair::Edit,
 };
 use leptos::prelude::*;
-use leptos_router::hooks::use_navigate;
 
-use crate::{
-    components::{Task, sign_in_url},
-    session::Session,
-};
+use crate::{address, api, components::*, session, settings::tr};
 
-#[component]
-pub fn DecisionPanel(
-    candidate: CandidateSummary,
-    evidence: String,
+/// All that the panel shows, so that a job's progress does not empty its fields.
+#[derive(Clone, PartialEq)]
+struct Choice {
+    actions: Vec<Action>,
+    needs_reason: bool,
     removes: Vec<String>,
-    task: Task,
-    reason: RwSignal<String>,
-    reload: Callback<()>,
-) -> impl IntoView {
-    let (session, sign_in, id, state) = (Session::get(), sign_in_url(), candidate.id, candidate.state);
-    let (explanation, actions): (&str, &[Action]) = match state {
-        _ if candidate.ending.is_some() => return None,
-        State::Approved | State::Superseded => return None,
-        State::Proposed => ("Starting it queues its smoke run.", &[Action::Start, Action::Abort]),
-        State::Preflight | State::Smoke | State::Sweep | State::Confirming => {
-            ("Aborting stops its jobs. The image is not tried again unless you ask.", &[Action::Abort])
-        }
-        State::Validated => (
-            "Approving publishes these results and moves the family to this image.",
-            &[Action::Approve, Action::Reject],
-        ),
-        State::Rejected | State::Failed | State::Blocked | State::Incompatible | State::Aborted
-            if session.demo.with(Option::is_some) =>
-        {
-            return None;
-        }
-        State::Rejected | State::Failed | State::Blocked | State::Incompatible | State::Aborted => {
-            ("This image is not tried again unless an admin asks.", &[])
-        }
-    };
-    let needs_reason = candidate.verdict.is_some_and(|verdict| !verdict.is_clean());
-    let evidence = StoredValue::new(evidence);
-    let button = move |&action: &Action| {
-        let decide = move |_| {
-            let decision =
-                Decision { reason: Some(reason.get()), evidence: Some(evidence.get_value()), edits: Vec::new() };
-            task.run(async move {
-                let answer = session.call(async |server| server.decide(id, action, &decision).await).await;
-                reload.try_run(());
-                answer.map(drop)
-            });
-        };
-        let lacks_reason = move || action == Action::Approve && needs_reason && reason.read().trim().is_empty();
-        let is_primary = matches!(action, Action::Approve | Action::Start);
-        view! { <button class:primary=is_primary on:click=decide disabled=move || task.is_running() || lacks_reason()>{label(action)}</button> }
-    };
-    let again = NewCandidate { family: candidate.family, image: candidate.new_image, sweep: None };
-    let controls = move || match (session.is_admin(), actions) {
-        (false, _) => view! { <a class="button primary" href=sign_in>"Sign in to decide"</a> }.into_any(),
-        (true, []) => view! { <TryAgain again=again.clone() task /> }.into_any(),
-        (true, _) => view! {
-            <label>
-                {if needs_reason { "Reason (needed to approve this verdict)" } else { "Reason (optional)" }}
-                <textarea name="reason" rows="2" bind:value=reason></textarea>
-            </label>
-            <div class="buttons">{actions.iter().map(button).collect_view()}</div>
-        }
-        .into_any(),
-    };
-    let removal = (!removes.is_empty()).then(|| {
-        view! { <p class="notice warn">"It also takes " {count(removes.len(), "published point")} " off the curves: " {removes.join(", ")} "."</p> }
-    });
-    Some(view! { <div class="card decision"><p class="muted">{explanation}</p>{removal}{controls}</div> })
 }
 
-#[component]
-fn TryAgain(again: NewCandidate, task: Task) -> impl IntoView {
-    let (session, navigate) = (Session::get(), use_navigate());
-    let open = move |_| {
-        let (again, navigate) = (again.clone(), navigate.clone());
+pub fn panel(candidate: Remote<CandidateDetail>) -> AnyView {
+    let task = Task::default();
+    let choice = Memo::new(move |_| {
+        let candidate = candidate.get()?;
+        let needs_reason = candidate.summary.verdict.is_some_and(|verdict| !verdict.is_clean());
+        Some(Choice { actions: candidate.actions.clone(), needs_reason, removes: candidate.removes.clone() })
+    });
+    let decide = move |action: Action, reason: String, edits: Vec<Edit>| {
+        let Some(shown) = candidate.get() else { return };
+        let decision = Decision {
+            reason: Some(reason).filter(|it| !it.is_empty()),
+            evidence: Some(shown.evidence.clone()),
+            edits,
+        };
         task.run(async move {
-            let opened = session.call(async |server| server.open_candidate(&again).await).await?;
-            navigate(&format!("/candidates/{}", opened.summary.id), Default::default());
-            Ok(())
+            let answer = api::admin::decide(shown.summary.id, action, &decision).send().await;
+            candidate.reload();
+            // A retry is a new candidate.
+            let id = answer?.summary.id;
+            if id != shown.summary.id {
+                address::go(&format!("/candidates/{id}"));
+            }
+            Ok(String::new())
         });
     };
-    view! { <button on:click=open disabled=move || task.is_running()>"Try it again"</button> }
+    maybe(move || {
+        let Choice { actions, needs_reason, removes } = choice.get()?;
+        let mut body = vec![
+            html! { <h2>{tr("Decision", "决定")}</h2> },
+            paragraph(
+                "muted",
+                actions.first().map_or(tr("There is nothing left to decide.", "没有需要决定的事项。"), |it| {
+                    meaning(*it)
+                }),
+            ),
+        ];
+        if actions.contains(&Action::Approve) {
+            let (count, labels) = (points_count(removes.len()), removes.join(", "));
+            body.push(match removes.is_empty() {
+                true => paragraph("muted", tr("No published point would disappear.", "不会有已发布的测点被移除。")),
+                false => paragraph(
+                    "notice warn",
+                    say!("It also takes {count} off the curves: {labels}.", "同时会从曲线上移除 {count}：{labels}。"),
+                ),
+            });
+        }
+        if !actions.is_empty() && !session::is_admin() {
+            body.push(any_link("button primary", session::sign_in_url(), say!("Sign in to decide", "登录后决定")));
+        } else if !actions.is_empty() {
+            let label = match needs_reason && actions.contains(&Action::Approve) {
+                true => tr("Reason, which this verdict needs to be approved", "理由（批准该结论时必填）"),
+                false => tr("Reason, for the timeline", "理由（记入时间线）"),
+            };
+            let plain = Vec::from_iter(actions.iter().copied().filter(|action| *action != Action::Repair));
+            let buttons = block("buttons", plain.iter().map(|action| button_of(*action, task)).collect());
+            body.push(form("stack", vec![field("reason", label).kind("lines").view(), buttons], move |fields| {
+                let action = plain.iter().find(|action| action.to_string() == fields.button);
+                action.inspect(|action| decide(**action, fields.text("reason"), Vec::new()));
+            }));
+            body.extend(actions.contains(&Action::Repair).then(|| repair_form(task, decide)));
+        }
+        body.push(task.outcome());
+        Some(block("card decision", body))
+    })
 }
 
-fn label(action: Action) -> &'static str {
+fn meaning(action: Action) -> &'static str {
     match action {
-        Action::Start => "Start",
-        Action::Approve => "Approve",
-        Action::Reject => "Reject",
-        Action::Abort => "Abort",
-        Action::Retry => "Retry",
-        Action::Repair => "Repair",
-        Action::Bisect => "Bisect",
-        Action::Rollback => "Roll back",
+        Action::Start => tr("Starting it queues its first jobs.", "启动后将排入第一批任务。"),
+        Action::Approve => tr(
+            "Approving publishes these results and moves the family to this image.",
+            "批准后将发布这些结果，并把配置族切换到该镜像。",
+        ),
+        Action::Reject | Action::Abort => tr(
+            "Aborting stops its jobs. The image is not tried again unless you ask.",
+            "中止会停止其任务。除非你要求，否则不会再试该镜像。",
+        ),
+        Action::Retry | Action::Repair => {
+            tr("A retry keeps its repairs and reuses its results.", "重试会保留修复并复用已有结果。")
+        }
+        Action::Bisect => {
+            tr("Bisecting finds the image that brought the regression.", "二分定位会找出引入回退的镜像。")
+        }
+        Action::Rollback => {
+            tr("Rolling back restores the old image and its published results.", "回滚会恢复旧镜像及其已发布的结果。")
+        }
     }
+}
+
+fn button_of(action: Action, task: Task) -> AnyView {
+    let (class, value, label) = match action {
+        Action::Start => ("primary", "start", tr("Start", "启动")),
+        Action::Approve => ("primary", "approve", tr("Approve", "批准")),
+        Action::Reject => ("danger", "reject", tr("Reject", "拒绝")),
+        Action::Abort => ("danger", "abort", tr("Abort", "中止")),
+        Action::Retry => ("", "retry", tr("Retry", "重试")),
+        Action::Repair => ("", "repair", tr("Repair", "修复")),
+        Action::Bisect => ("", "bisect", tr("Bisect", "二分定位")),
+        Action::Rollback => ("danger", "rollback", tr("Roll back", "回滚")),
+    };
+    task.submit(class, value, label)
+}
+
+fn repair_form(task: Task, decide: impl Fn(Action, String, Vec<Edit>) + 'static) -> AnyView {
+    let kinds = options(&[
+        ("set", tr("Set a flag to", "将参数设为")),
+        ("rename", tr("Rename a flag to", "将参数改名为")),
+        ("remove", tr("Remove a flag", "删除参数")),
+        ("set-env", tr("Set a variable to", "将环境变量设为")),
+        ("remove-env", tr("Remove a variable", "删除环境变量")),
+    ]);
+    let fields = vec![
+        field("edit", tr("Change", "改动")).among(kinds),
+        field("flag", tr("Flag or variable", "参数或变量")).hint("mem-fraction-static").required().view(),
+        field("value", tr("Value or new name", "值或新名称")).hint("0.8").view(),
+        block("buttons", vec![button_of(Action::Repair, task)]),
+    ];
+    let form = form("stack", fields, move |fields| {
+        let (name, value) = (fields.text("flag").trim_start_matches('-').to_owned(), fields.text("value"));
+        let edit = match fields.text("edit").as_str() {
+            "set" if value.is_empty() => {
+                Edit::Set { flag: name, value: inferwatch_domain::family::Arg::Switch(true), from: None }
+            }
+            "set" => Edit::set(&name, &value),
+            "rename" => Edit::rename(&name, value.trim_start_matches('-')),
+            "remove" => Edit::remove(&name),
+            "set-env" => Edit::SetEnv { name, value },
+            _ => Edit::RemoveEnv { name },
+        };
+        decide(Action::Repair, String::new(), vec![edit]);
+    });
+    html! { <details><summary>{tr("Change the recipe by hand", "手动修改配方")}</summary>{form}</details> }
 }

@@ -1,87 +1,62 @@
 //! `/candidates/{id}`: the verdict, the decision, and the evidence for it.
 
 mod decision;
-mod deltas;
-mod timeline;
+mod evidence;
+mod summary;
 
-use inferwatch_domain::{api::candidates::CandidateDetail, candidate::State, job::JobState};
+use inferwatch_domain::api::candidates::CandidateDetail;
 use leptos::prelude::*;
-use leptos_router::hooks::use_params_map;
 
-use self::{decision::DecisionPanel, deltas::Deltas, timeline::Timeline};
 use crate::{
-    api::{self, encode},
-    components::{Image, Jobs, Remote, StateBadge, Task, VerdictBadge, set_title},
+    api,
+    charts::save_plot,
+    components::*,
+    export::save_csv,
+    settings::{lang, tr},
 };
 
-#[component]
-pub fn Candidate() -> impl IntoView {
-    let params = use_params_map();
-    let id = Memo::new(move |_| params.read().get("id").unwrap_or_default());
-    // Made anew for each id, so that nothing typed for one candidate is sent for another.
-    move || {
-        let id = id.get();
-        untrack(|| page(id))
-    }
-}
-
-fn page(id: String) -> AnyView {
-    let title = format!("Candidate {id}");
-    set_title(&title);
-    let fetch = move || {
-        let id = id.clone();
-        async move { api::candidate(&id).await }
-    };
+pub fn page(id: &str) -> AnyView {
+    let (title, id) = (say!("Candidate {id}", "候选 {id}"), id.to_owned());
     // Once validated it holds still, so that what an admin approves is what they read.
-    let remote = Remote::new(fetch).poll_while(|candidate| candidate.summary.state.is_working());
-    let (task, reason) = (Task::default(), RwSignal::new(String::new()));
-    // Each part redraws only when its own data change: progress ticks must not reset the chart.
-    let comparison =
-        Memo::new(move |_| remote.get().and_then(|detail| Some((detail.comparison?, detail.summary.state))));
-    let decidable = Memo::new(move |_| remote.get().map(|detail| (detail.summary, detail.evidence, detail.removes)));
-    let family = move || remote.get().map(|detail| format!(" {}", detail.summary.family));
-    let panel = move || {
-        let (candidate, evidence, removes) = decidable.get()?;
-        Some(
-            view! { <DecisionPanel candidate evidence removes task reason reload=Callback::new(move |()| remote.reload()) /> },
-        )
+    let is_live = |it: &CandidateDetail| it.summary.state.is_working() || it.jobs.iter().any(|job| job.state.is_live());
+    let candidate = Remote::new(move || Some(api::candidate(&id))).poll_while(is_live);
+    // Progress must not redraw the chart under the reader.
+    let comparison = Memo::new(move |_| {
+        candidate.get().and_then(|it| Some((it.comparison.clone()?, it.summary.state.is_working())))
+    });
+    let sides = [tr("Baseline", "基线"), tr("Candidate", "候选")];
+    let name = StoredValue::new(title.clone());
+    let csv = move || _ = comparison.get().inspect(|(it, _)| save_csv(&name.get_value(), delta_records(it)));
+    let png = move || {
+        _ = comparison
+            .get()
+            .inspect(|(it, _)| save_plot(&curves_plot(it, sides), &name.get_value(), &it.reason.text(lang())))
     };
-    view! {
-        <h1>{title} <span class="muted">{family}</span></h1>
-        <div class="summary">{remote.view(summary)} {panel}</div>
-        {task.error_view()}
-        {move || comparison.get().map(|(comparison, state)| view! { <Deltas comparison is_partial=state.is_working() /> })}
-        {move || remote.get().map(|detail| view! { <Jobs jobs=detail.jobs /> <Timeline events=detail.events /> })}
-    }
-    .into_any()
-}
-
-fn summary(detail: CandidateDetail) -> impl IntoView {
-    let CandidateDetail { summary, model, run_id, baseline_run_id, waiting, jobs, comparison, .. } = detail;
-    let passed = jobs.iter().filter(|job| job.state == JobState::Passed).count();
-    let progress = || format!("{passed} of {} jobs so far have passed.", jobs.len());
-    let headline = summary.why.or(waiting).or_else(|| summary.state.is_working().then(progress));
-    let chart = format!("/inference?g_model={}", encode(&model));
-    let link = match (summary.state, run_id.filter(|_| comparison.is_some())) {
-        (State::Approved, _) => Some((chart, "See it on the published curves")),
-        (_, Some(run)) => Some((format!("{chart}&unofficialRun={run}"), "Lay it over the published curves")),
-        (_, None) => None,
-    };
-    let report = format!("/api/v1/candidates/{}/report", summary.id);
-    let run = |id: Option<_>| id.map(|id| format!(" · run {id}"));
-    view! {
-        <div class="card verdict">
-            <p class="headline">{summary.verdict.map(|verdict| view! { <VerdictBadge verdict /> " " })} {headline}</p>
-            <dl>
-                <dt>"State"</dt>
-                <dd><StateBadge state=summary.state /> {summary.ending.map(|end| format!(" (will end as {end})"))}</dd>
-                <dt>"Baseline"</dt>
-                <dd><Image image=summary.old_image full=true /><span class="muted">{run(baseline_run_id)}</span></dd>
-                <dt>"Candidate"</dt>
-                <dd><Image image=summary.new_image full=true /><span class="muted">{run(run_id)}</span></dd>
-            </dl>
-            {link.map(|(href, text)| view! { <a href=href>{text}</a> " · " })}
-            <a href=report.clone() rel="external">"Report"</a> " (" <a href=report + "?lang=zh" rel="external" lang="zh">"中文"</a> ")"
-        </div>
-    }
+    let exports = maybe(move || {
+        comparison.with(Option::is_some).then(|| parts(vec![button("", "CSV", csv), button("", "PNG", png)]))
+    });
+    let about = maybe(move || {
+        candidate
+            .get()
+            .map(|it| parts(vec![span("muted", &it.summary.family), super::candidates::state_badge(&it.summary)]))
+    });
+    let results = maybe(move || {
+        let (comparison, is_partial) = comparison.get()?;
+        let title = if is_partial {
+            tr("Results so far", "目前的结果")
+        } else {
+            tr("Against the baseline", "与基线对比")
+        };
+        let chart = both_curves(&comparison, sides);
+        let tables = live(move || {
+            parts(vec![point_deltas("deltas", &comparison, is_partial), eval_deltas("evals", &comparison.evals)])
+        });
+        Some(section(title, Vec::new(), vec![chart, tables]))
+    });
+    parts(vec![
+        heading(&title, vec![about], vec![exports]),
+        block("beside narrow", vec![candidate.view(|it| summary::card(&it)), decision::panel(candidate)]),
+        results,
+        maybe(move || Some(evidence::sections(&*candidate.get()?))),
+    ])
 }

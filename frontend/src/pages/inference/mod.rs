@@ -1,158 +1,141 @@
-//! `/inference`: the published curves. The view lives in the address, under InferenceX's parameter names.
+//! `/inference`: throughput, cost or energy against latency.
 
-mod data;
+mod changes;
+mod chart;
+mod detail;
+mod sheet;
 mod table;
 
-use std::collections::BTreeSet;
+use std::{rc::Rc, sync::Arc};
 
-use inferwatch_domain::api::results::RunInfo;
+use inferwatch_domain::dashboard::Horizontal;
 use leptos::prelude::*;
-use leptos_router::{
-    NavigateOptions,
-    hooks::{use_location, use_navigate},
-    params::ParamsMap,
-};
 
-use self::{
-    data::{Data, Row},
-    table::PointTable,
-};
+use self::sheet::{Sheet, Sources};
 use crate::{
-    charts::CurveChart,
-    components::{Remote, set_title},
+    address,
+    charts::{plot_view, save_plot},
+    components::*,
+    export::save_csv,
+    results::*,
+    settings::tr,
 };
 
-const MODEL: &str = "g_model";
-const WORKLOAD: &str = "i_seq";
-const PRECISION: &str = "i_prec";
-const RUNS: &str = "unofficialRun";
+pub fn page() -> AnyView {
+    let selection = Selection::new(Overlays::follow());
+    let published = selection.curves(|chosen| Some(chosen.date));
+    let earlier = selection.curves(|_| earlier_day().map(Some));
+    let sources = derived(move || Sources::gather(selection, published, earlier));
+    let sheet = derived(move || Some(Sheet::of(&*sources.get()?)));
+    let plot = derived(move || Some(chart::plot(sheet.get()?)));
+    let rows = move || Some(sources.get()?.all.clone());
+    let shown = Arc::new(move || selection.chosen.get().map(|chosen| (chosen.model.name, Some(chosen.workload))));
 
-/// Sets parameters of the address; an empty value removes one.
-type Go = Callback<Vec<(&'static str, String)>>;
-
-#[component]
-pub fn Inference() -> impl IntoView {
-    set_title("Inference");
-    let (location, navigate) = (use_location(), use_navigate());
-    let query = location.query;
-    let go: Go = Callback::new(move |changes: Vec<(&str, String)>| {
-        let is_changed =
-            |name: &str| changes.iter().any(|(changed, _)| *changed == name || (*changed == RUNS && names_runs(name)));
-        let kept = query.get_untracked().into_iter().filter(|(name, _)| !is_changed(name));
-        let added = changes
-            .iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| (name.to_string().into(), value.clone()));
-        let parameters: ParamsMap = kept.chain(added).collect();
-        let address = location.pathname.get_untracked() + &parameters.to_query_string();
-        navigate(&address, NavigateOptions { scroll: false, ..Default::default() });
-    });
-    let source = Memo::new(move |_| query.with(|query| (query.get(MODEL), run_ids(query))));
-    let data = Remote::new(move || {
-        let (model, runs) = source.get();
-        data::load(model, runs)
-    });
-    view! {
-        <h1>"Inference"</h1>
-        {data.view(move |data| curves(data, &query.get(), go))}
-    }
-}
-
-fn names_runs(parameter: &str) -> bool {
-    parameter.eq_ignore_ascii_case(RUNS) || parameter.eq_ignore_ascii_case("unofficialRuns")
-}
-
-/// The unofficial runs that an address asks for.
-pub(super) fn run_ids(query: &ParamsMap) -> Vec<String> {
-    let lists: Vec<String> =
-        query.clone().into_iter().filter(|(name, _)| names_runs(name)).map(|(_, list)| list).collect();
-    let mut seen = BTreeSet::new();
-    lists
-        .iter()
-        .flat_map(|list| list.split(','))
-        .map(str::trim)
-        .filter(|id| !id.is_empty() && seen.insert(*id))
-        .map(Into::into)
-        .collect()
-}
-
-fn curves(data: Data, query: &ParamsMap, go: Go) -> impl IntoView + use<> {
-    let problems = data
-        .problems
-        .iter()
-        .map(|problem| view! { <p class="notice bad" role="alert">{problem.clone()} "."</p> })
-        .collect_view();
-    let Some(workload) = data.workload(query.get_str(WORKLOAD)) else {
-        return view! {
-            {problems}
-            <div class="card empty">
-                <h2>"Nothing is published yet"</h2>
-                <p>"A family's first baseline appears here once a runner has measured it. "
-                    <a href="/candidates">"See how the families are doing."</a></p>
-            </div>
+    let csv = move || _ = sheet.get().inspect(|sheet| save_csv(&sheet.chosen.title(), table::records(sheet)));
+    let png = move || {
+        _ = sheet
+            .get()
+            .zip(plot.get())
+            .inspect(|(sheet, plot)| save_plot(plot, &sheet.chosen.title(), &sheet.caption()))
+    };
+    let mut controls =
+        vec![selection.controls(), selection.date_control(), maybe(move || earlier_picker(&selection.chosen.get()?))];
+    let dropping = drop_zone();
+    Effect::new(|| {
+        if !address::parameter("point").is_empty() {
+            reveal("detail");
         }
-        .into_any();
-    };
-    let of_workload = || data.rows.iter().filter(move |row| row.point.workload == workload);
-    let precisions: BTreeSet<String> = of_workload().map(|row| row.point.config.precision.clone()).collect();
-    let precision = query.get(PRECISION).filter(|asked| precisions.contains(asked));
-    let rows: Vec<Row> = of_workload()
-        .filter(|row| precision.as_ref().is_none_or(|p| *p == row.point.config.precision))
-        .cloned()
-        .collect();
+    });
+    controls.extend([prices_menu(selection.index, rows), file_button()]);
 
-    let same = |name: &String| (name.clone(), name.clone());
-    let models = data.models.iter().map(same).collect();
-    let workloads = data.workloads().into_iter().map(|workload| (workload.sequence(), workload.to_string())).collect();
-    let precisions = [(String::new(), "All".to_owned())].into_iter().chain(precisions.iter().map(same)).collect();
-    let overlaid: Vec<String> = data.overlays.iter().map(|run| run.id.to_string()).collect();
-    let with_run = |id: String| overlaid.iter().cloned().chain([id]).collect::<Vec<_>>().join(",");
-    let offered = data.offered.iter().map(|run| (with_run(run.id.to_string()), format!("{} ({})", run.name, run.id)));
-    let offered: Vec<_> = [(String::new(), "Choose a run…".to_owned())].into_iter().chain(offered).collect();
-    let set = move |name: &'static str| move |value: String| go.run(vec![(name, value)]);
-    // Without a model in the address, the view follows the run that was added.
-    let overlay = move |runs: String| go.run(vec![(RUNS, runs), (MODEL, String::new()), (WORKLOAD, String::new())]);
-    view! {
-        <div class="filters">
-            {choice("Model", models, data.model.clone().unwrap_or_default(), set(MODEL))}
-            {choice("Workload", workloads, workload.sequence(), set(WORKLOAD))}
-            {choice("Precision", precisions, precision.unwrap_or_default(), set(PRECISION))}
-            {(offered.len() > 1).then(|| choice("Overlay an unofficial run", offered, String::new(), overlay))}
-        </div>
-        {problems}
-        {data.overlays.iter().map(|run| banner(run, &overlaid, go)).collect_view()}
-        <div class="card tall"><CurveChart series=data::series(&rows) /></div>
-        <PointTable rows />
-    }
-    .into_any()
+    // The chart outlives each change of its data, since making a new one is slow.
+    let has_sheet = Memo::new(move |_| sheet.with(Option::is_some));
+    let body = live(move || {
+        if !has_sheet.get() {
+            return block("card whole-height", vec![selection.status(published)]);
+        }
+        let chosen = move || sheet.get()?.chosen_point().map(|point| (point.x, point.y));
+        let chart = vec![
+            maybe(move || Some(toolbar(&*sheet.get()?))),
+            plot_view(move || plot.get(), chosen),
+            maybe(move || sheet.get()?.points.is_empty().then(no_match)),
+            maybe(move || Some(paragraph("note", sheet.get()?.notes()))),
+        ];
+        let side =
+            vec![maybe(move || detail::panel(&*sheet.get()?)), maybe(move || Some(table::table(&*sheet.get()?)))];
+        html! { <div class="beside whole-height" aria-busy=move || published.is_stale().to_string()>{block("card plot", chart)}{block("card flush side", side)}</div> }
+    });
+    parts(vec![
+        block(
+            "screen",
+            vec![
+                heading(
+                    tr("Inference", "推理性能"),
+                    controls,
+                    exports(move || selection.lasting_address(true), csv, png),
+                ),
+                filter_bar(selection.index, rows),
+                selection.notice(),
+                dropping,
+                overlay_banners(selection.overlays, selection.index, shown.clone()),
+                body,
+            ],
+        ),
+        overlay_verdicts(selection.overlays, selection.index, shown),
+        maybe(move || {
+            let sources = sources.get()?;
+            if earlier_day().is_some() && earlier.get().is_none() {
+                Some(earlier.status())
+            } else {
+                changes::section_of(&sources)
+            }
+        }),
+    ])
 }
 
-/// `options` are values with their labels.
-fn choice(
-    label: &'static str,
-    options: Vec<(String, String)>,
-    chosen: String,
-    on_change: impl Fn(String) + 'static,
-) -> AnyView {
-    let option = |(value, text): (String, String)| {
-        let is_chosen = value == chosen;
-        view! { <option value=value prop:selected=is_chosen>{text}</option> }
-    };
-    view! {
-        <label>
-            {label}
-            <select on:change=move |event| on_change(event_target_value(&event))>{options.into_iter().map(option).collect_view()}</select>
-        </label>
-    }
-    .into_any()
+fn earlier_day() -> Option<chrono::NaiveDate> {
+    address::list("i_dates").first()?.parse().ok()
 }
 
-fn banner(run: &RunInfo, overlaid: &[String], go: Go) -> impl IntoView + use<> {
-    let others = overlaid.iter().filter(|id| **id != run.id.to_string()).cloned().collect::<Vec<_>>().join(",");
-    view! {
-        <div class="notice warn">
-            <span><strong>"Unofficial run " {run.id.0} "."</strong> " " {run.name.clone()} ", drawn dashed."</span>
-            <button on:click=move |_| go.run(vec![(RUNS, others.clone())])>"Remove"</button>
-        </div>
-    }
+fn earlier_picker(chosen: &Chosen) -> Option<AnyView> {
+    let (shown, asked) = (chosen.day()?, earlier_day());
+    let unlisted = asked.filter(|asked| !chosen.dates.contains(asked) || *asked >= shown);
+    let days = Vec::from_iter(unlisted.into_iter().chain(chosen.dates.iter().copied().filter(|day| *day < shown)));
+    let mut choices = vec![(String::new(), say!("Compare with…", "对比日期…"))];
+    choices.extend(days.iter().map(|day| (day.to_string(), say!("Against {day}", "对比 {day}"))));
+    let choose = Rc::new(|day: String| address::set(&[("i_dates", &day)]));
+    let asked = asked.map(|day| day.to_string()).unwrap_or_default();
+    (!days.is_empty()).then(|| picker("i_dates", tr("An earlier date", "更早的日期"), choices, &asked, choose))
+}
+
+fn toolbar(sheet: &Sheet) -> AnyView {
+    let unzoomed = [("zoom", "")];
+    let axes = sheet.axes.iter().map(|axis| (sheet::axis_key(*axis).to_owned(), sheet::axis_name(*axis).to_owned()));
+    let mut choices = vec![
+        sheet.metric.controls(),
+        span("muted", tr("against", "对")),
+        select("i_xmode", tr("Horizontal axis", "横轴"), axes.collect(), sheet::axis_key(sheet.axis), &unzoomed),
+        select("i_pctl", tr("Statistic", "统计量"), sheet.statistics.clone(), sheet.statistic, &unzoomed),
+    ];
+    choices.extend(sheet.per_role.map(|per_role| {
+        let bases = options(&[
+            ("all", tr("per any GPU", "按全部 GPU 计")),
+            ("role", tr("per prefill or decode GPU", "按预填充或解码 GPU 计")),
+        ]);
+        select(
+            "i_basis",
+            tr("Disaggregated throughput", "分离部署的吞吐量"),
+            bases,
+            if per_role { "role" } else { "all" },
+            &unzoomed,
+        )
+    }));
+    let mut switches =
+        vec![sheet.lines.control(), toggle("i_optimal", tr("Frontier only", "仅前沿"), sheet.is_frontier_only)];
+    switches.extend(
+        (sheet.axis != Horizontal::Interactivity).then(|| toggle("i_logx", tr("Log X", "X 对数"), sheet.is_log.0)),
+    );
+    switches.push(toggle("i_log", tr("Log", "对数"), sheet.is_log.1));
+    choices.push(block("actions", switches));
+    block("toolbar", choices)
 }

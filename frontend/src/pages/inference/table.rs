@@ -1,60 +1,52 @@
-use inferwatch_domain::{
-    format::number,
-    image::ImageRef,
-    point::{Metrics, Offload, Statistic, keys},
-};
+//! The visible points as a table, and as CSV.
+
+use inferwatch_domain::{dashboard::figure, economics::Quantity, format::number};
 use leptos::prelude::*;
 
-use super::data::Row;
-use crate::components::{Image, RunLink};
+use super::sheet::{Placed, Sheet, axis_name, axis_unit};
+use crate::{
+    charts::Layer,
+    components::*,
+    export::Record,
+    results::{metric, names, point_record},
+    settings::tr,
+};
 
-#[component]
-pub fn PointTable(rows: Vec<Row>) -> impl IntoView {
-    view! {
-        <div class="card scroll">
-            <table id="points">
-                <thead>
-                    <tr>
-                        <th>"Series"</th>
-                        <th>"Shape"</th>
-                        <th class="number">"Concurrency"</th>
-                        <th class="number">"Output tok/s/GPU"</th>
-                        <th class="number">"tok/s/user"</th>
-                        <th class="number">"TTFT ms"</th>
-                        <th>"Latencies"</th>
-                        <th>"Image"</th>
-                        <th>"Date"</th>
-                        <th>"Run"</th>
-                    </tr>
-                </thead>
-                <tbody>{rows.into_iter().map(row).collect_view()}</tbody>
-            </table>
-        </div>
-    }
+pub fn table(sheet: &Sheet) -> AnyView {
+    let points = sheet.visible();
+    let style = |point: &Placed| sheet.curves[point.curve].style;
+    let detail = |point: &Placed| match style(point).layer {
+        Layer::Earlier => format!("{} · {}", point.row.source.date, names::shape(&point.row)),
+        Layer::Unofficial => format!("{} · {}", tr("Unofficial", "非官方"), names::shape(&point.row)),
+        _ => names::shape(&point.row),
+    };
+    Table::of("points", &points)
+        .text(&points_count(points.len()), |point| point.row.system.label())
+        .shown(|point| names::system_cell(&sheet.index, &point.row.system, style(point), detail(point)))
+        .number(tr("Conc.", "并发"), number, |point| Some(point.row.source.conc.into()))
+        .number(&format!("{}\n{}", axis_name(sheet.axis), axis_unit(sheet.axis)), figure, |point| Some(point.x))
+        .number(&sheet.metric.column(), sheet.metric.format(), |point| Some(point.y))
+        .ordered(if sheet.metric.quantity.is_better_low() { "4" } else { "-4" })
+        .opening("point", |point| sheet.id(point))
+        .row_class(|point| if style(point).layer == Layer::Unofficial { "unofficial" } else { "" })
+        .view()
 }
 
-fn row(Row { point, date, run, run_url, is_unofficial }: Row) -> impl IntoView {
-    let (key, metrics) = (point.key(), &point.metrics);
-    let statistic = Statistic::ALL.into_iter().find(|statistic| metrics.interactivity(*statistic).is_some());
-    let latency = |read: fn(&Metrics, Statistic) -> Option<f64>| {
-        statistic.and_then(|statistic| read(metrics, statistic)).map(number)
+pub fn records(sheet: &Sheet) -> Vec<Record> {
+    let tokens = sheet.metric.tokens_key();
+    let record = |point: &Placed| {
+        let (row, rates) = (&point.row, sheet.prices.of(&point.row.system.hardware));
+        let mut record = point_record(row, point.statistic);
+        if sheet.per_role == Some(true) {
+            record = record.number(&format!("{tokens} throughput (tok/s/GPU of its role)"), Some(point.y));
+        }
+        record = record.number("price ($/GPU-hour)", rates.price).number("power (kW/GPU)", rates.kw);
+        for (quantity, name) in Quantity::ALL.into_iter().skip(1).zip(["cost", "yield", "throughput", "energy"]) {
+            let value =
+                row.throughput(sheet.metric.tokens, false).and_then(|throughput| quantity.of(throughput, rates));
+            record = record.number(&format!("{tokens} {name} ({})", metric::unit(quantity)), value);
+        }
+        record.text("on frontier", &point.is_on_frontier.to_string()).text("status", &sheet.curves[point.curve].status)
     };
-    let image = point.provenance.image.clone().map(|text| match text.parse::<ImageRef>() {
-        Ok(image) => view! { <Image image /> }.into_any(),
-        Err(_) => text.into_any(),
-    });
-    view! {
-        <tr>
-            <td>{key.system.label()} {is_unofficial.then(|| view! { " " <span class="badge unofficial">"unofficial"</span> })}</td>
-            <td>{key.topology.to_string()} {(key.offload == Offload::On).then_some(" offload")}</td>
-            <td class="number">{key.conc}</td>
-            <td class="number">{metrics.number(keys::OUTPUT_PER_GPU).map(number)}</td>
-            <td class="number">{latency(Metrics::interactivity)}</td>
-            <td class="number">{latency(|metrics, statistic| Some(metrics.number(&statistic.key("ttft"))? * 1e3))}</td>
-            <td class="muted">{statistic.map(|statistic| statistic.to_string())}</td>
-            <td>{image}</td>
-            <td>{date.to_string()}</td>
-            <td><RunLink run url=run_url /></td>
-        </tr>
-    }
+    sheet.visible().into_iter().map(record).collect()
 }

@@ -1,0 +1,24 @@
+//! The readers of `inferwatch import` as a WASM module of their own, which the web app loads when a file is dropped.
+#![cfg(target_arch = "wasm32")]
+
+use inferwatch_domain::api::{
+    imports::ImportSummary,
+    results::{BenchmarkRow, EvaluationRow},
+};
+use inferwatch_formats::{Input, Options, collect};
+use wasm_bindgen::prelude::*;
+
+/// Gives an [`ImportSummary`] as JSON. `facts` has a `KEY=VALUE` on each line, and `today` dates rows without a day.
+#[wasm_bindgen]
+pub fn read(name: String, bytes: Vec<u8>, facts: &str, today: &str) -> Result<String, JsError> {
+    let (mut options, today) = (Options::default(), today.parse()?);
+    facts.lines().try_for_each(|fact| options.facts.set(fact))?;
+    let read = collect(&[Input::Bytes { name, bytes }], &options)?;
+    let summary = ImportSummary {
+        benchmarks: read.points.into_iter().map(|it| BenchmarkRow::new(it.point, it.date.unwrap_or(today))).collect(),
+        evaluations: read.evals.into_iter().map(|it| EvaluationRow::new(it.eval, it.date.unwrap_or(today))).collect(),
+        skipped: read.skipped,
+        ..ImportSummary::default()
+    };
+    Ok(serde_json::to_string(&summary)?)
+}

@@ -1,0 +1,115 @@
+//! The routes that need an admin's session.
+
+use inferwatch_domain::{
+    api::{
+        admin::{AuditEntry, FilePreview, NewPassword},
+        auth::{CreatedToken, Login, NewToken, TokenInfo},
+        candidates::{Action, CandidateDetail, Decision, ImageApproval, ImageApproved, NewCandidate, ScanReport},
+        families::FamiliesLoaded,
+        imports::ImportSummary,
+        runners::RunnerAction,
+    },
+    hardware::Hardware,
+    ids::{CandidateId, RunNumber, TokenId},
+    models::ModelGroup,
+};
+use wasm_bindgen::JsValue;
+
+use super::call::{Call, Request, body};
+use crate::address::{encode, to};
+
+pub fn decide(id: CandidateId, action: Action, decision: &Decision) -> Call<CandidateDetail> {
+    post(&format!("candidates/{id}/{action}"), body(decision)).json()
+}
+
+pub fn open_candidate(new: &NewCandidate) -> Call<CandidateDetail> {
+    post("candidates", body(new)).json()
+}
+
+pub fn approve_image(approval: &ImageApproval) -> Call<ImageApproved> {
+    post("images/approve", body(approval)).json()
+}
+
+pub fn direct_runner(name: &str, action: RunnerAction) -> Call<()> {
+    unread(post(&format!("runners/{}/{action}", encode(name)), "".into()))
+}
+
+pub fn scan() -> Call<ScanReport> {
+    post("scan", "".into()).json()
+}
+
+pub fn retry_baseline(family: &str) -> Call<()> {
+    unread(post(&format!("families/{}/baseline", encode(family)), "".into()))
+}
+
+pub fn preview_families(file: &str) -> Call<FilePreview> {
+    post("families/preview", file.into()).json()
+}
+
+pub fn load_families(file: &str) -> Call<FamiliesLoaded> {
+    post("families", file.into()).json()
+}
+
+pub fn import(file: web_sys::File, parameters: &[(&str, &str)]) -> Call<ImportSummary> {
+    post(&to("imports", &[parameters, &[("name", &file.name())]].concat()), file.into()).json()
+}
+
+pub fn publish(run: RunNumber) -> Call<()> {
+    unread(post(&format!("runs/{run}/publish"), "".into()))
+}
+
+pub fn withdraw(run: RunNumber, reason: String) -> Call<()> {
+    unread(post(&format!("runs/{run}/withdraw"), body(&Decision { reason: Some(reason), ..Decision::default() })))
+}
+
+pub fn tokens() -> Call<Vec<TokenInfo>> {
+    Request::get(route("tokens")).json()
+}
+
+pub fn create_token(new: &NewToken) -> Call<CreatedToken> {
+    post("tokens", body(new)).json()
+}
+
+pub fn revoke_token(id: TokenId) -> Call<()> {
+    unread(Request::delete(route(&format!("tokens/{id}"))))
+}
+
+pub fn users() -> Call<Vec<String>> {
+    Request::get(route("users")).json()
+}
+
+pub fn add_user(login: &Login) -> Call<()> {
+    unread(post("users", body(login)))
+}
+
+pub fn set_password(name: &str, password: String) -> Call<()> {
+    unread(post(&format!("users/{}/password", encode(name)), body(&NewPassword { password })))
+}
+
+pub fn remove_user(name: &str) -> Call<()> {
+    unread(Request::delete(route(&format!("users/{}", encode(name)))))
+}
+
+pub fn put_model(model: &ModelGroup) -> Call<()> {
+    unread(post("models", body(model)))
+}
+
+pub fn put_hardware(hardware: &Hardware) -> Call<()> {
+    unread(post("hardware", body(hardware)))
+}
+
+pub fn audit(offset: usize) -> Call<Vec<AuditEntry>> {
+    Request::get(route(&format!("audit?offset={offset}"))).json()
+}
+
+fn route(path: &str) -> String {
+    format!("/api/v1/admin/{path}")
+}
+
+fn post(path: &str, body: JsValue) -> Request {
+    Request::post(route(path), body)
+}
+
+fn unread(request: Request) -> Call<()> {
+    request.read_by(|_| Ok(()))
+}

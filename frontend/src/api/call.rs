@@ -1,0 +1,105 @@
+//! A request that has not been sent yet, with the way to read its answer.
+
+use gloo_net::http::{Method, RequestBuilder};
+use inferwatch_domain::api::ErrorBody;
+use serde::{Serialize, de::DeserializeOwned};
+use wasm_bindgen::JsValue;
+use web_sys::RequestCache;
+
+use crate::session;
+
+pub struct Call<T> {
+    pub request: Request,
+    pub read: fn(&str) -> Answer<T>,
+}
+
+pub struct Request {
+    method: Method,
+    pub url: String,
+    body: Option<JsValue>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ApiError {
+    /// `None` where the server gave no answer.
+    pub status: Option<u16>,
+    pub message: String,
+}
+
+pub type Answer<T> = Result<T, ApiError>;
+
+impl<T> Call<T> {
+    pub async fn send(self) -> Answer<T> {
+        (self.read)(&self.request.text().await?)
+    }
+}
+
+impl Request {
+    pub fn get(url: impl Into<String>) -> Self {
+        Self { method: Method::GET, url: url.into(), body: None }
+    }
+
+    pub fn post(url: String, body: JsValue) -> Self {
+        Self { method: Method::POST, url, body: Some(body) }
+    }
+
+    pub fn delete(url: String) -> Self {
+        Self { method: Method::DELETE, url, body: None }
+    }
+
+    pub fn json<T: DeserializeOwned>(self) -> Call<T> {
+        self.read_by(parse)
+    }
+
+    pub fn read_by<T>(self, read: fn(&str) -> Answer<T>) -> Call<T> {
+        Call { request: self, read }
+    }
+
+    pub async fn text(self) -> Answer<String> {
+        // Always checks with the server, so that an approval shows at once.
+        let mut request = RequestBuilder::new(&self.url).method(self.method).cache(RequestCache::NoCache);
+        let is_guarded = self.url.starts_with("/api/v1/admin/") || self.url == "/api/v1/auth/me";
+        if let Some(token) = session::token().filter(|_| is_guarded) {
+            request = request.header("Authorization", &format!("Bearer {token}"));
+        }
+        let response = match self.body {
+            Some(body) => request.body(body)?,
+            None => request.build()?,
+        };
+        let response = response.send().await?;
+        let (status, text) = (response.status(), response.text().await?);
+        if response.ok() {
+            return Ok(text);
+        }
+        if status == 401 && is_guarded {
+            session::end();
+        }
+        let unexplained = |_| say!("the server answered HTTP {status}", "服务器返回 HTTP {status}");
+        Err(ApiError {
+            status: Some(status),
+            message: parse(&text).map_or_else(unexplained, |body: ErrorBody| body.error),
+        })
+    }
+}
+
+pub fn parse<T: DeserializeOwned>(text: &str) -> Answer<T> {
+    Ok(serde_json::from_str(text)?)
+}
+
+pub fn body(value: &impl Serialize) -> JsValue {
+    serde_json::to_string(value).unwrap_or_default().into()
+}
+
+impl From<gloo_net::Error> for ApiError {
+    fn from(_: gloo_net::Error) -> Self {
+        Self { status: None, message: say!("the server cannot be reached", "无法连接服务器") }
+    }
+}
+
+impl From<serde_json::Error> for ApiError {
+    fn from(error: serde_json::Error) -> Self {
+        let message =
+            say!("the answer cannot be read ({error}); reload the page", "无法读取响应（{error}），请刷新页面");
+        Self { status: Some(200), message }
+    }
+}

@@ -1,0 +1,177 @@
+//! The one client of the server's API.
+
+pub mod admin;
+mod call;
+
+use std::sync::Arc;
+
+pub use call::{Answer, ApiError, Call, parse};
+use call::{Request, body};
+use chrono::NaiveDate;
+use inferwatch_domain::{
+    api::{
+        Instance,
+        auth::{Identity, Login, Session},
+        candidates::{CandidateDetail, CandidateSummary},
+        catalogue::{EvalSamples, ReliabilityRow},
+        dashboard::{Flips, Index},
+        families::{FamilyStatus, Freshness},
+        results::{BenchmarkRow, EvaluationRow, UnofficialRuns},
+        runners::{PoolInfo, RunnerInfo},
+        runs::{RunDetail, RunSummary},
+    },
+    compare::Comparison,
+    dashboard::Row,
+    history::ChangePoint,
+    image::ImageRef,
+    point::Workload,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::address::{encode, to};
+
+pub type Rows = Vec<Arc<Row>>;
+
+/// What pages show of a `FamilyInfo`. Reading all of its `spec` would put the family file's rules in the binary.
+#[derive(Deserialize)]
+pub struct Family {
+    pub key: String,
+    pub image: ImageRef,
+    pub revision: u32,
+    pub points: usize,
+    pub status: FamilyStatus,
+    pub scanned_at: Option<chrono::DateTime<chrono::Utc>>,
+    pub scan_error: Option<String>,
+    pub freshness: Option<Freshness>,
+    pub spec: Value,
+}
+
+pub fn instance() -> Call<Instance> {
+    Request::get("/api/v1/instance").json()
+}
+
+pub fn openapi() -> Call<Value> {
+    Request::get("/api/openapi.json").json()
+}
+
+pub fn index() -> Call<Index> {
+    Request::get("/api/v1/dashboard/index").json()
+}
+
+pub fn curves(model: &str, workload: Workload, date: Option<NaiveDate>) -> Call<Rows> {
+    let parameters = [("model", model), ("sequence", &workload.sequence()), ("date", &day(date))];
+    Request::get(to("/api/v1/dashboard/curves", &parameters)).read_by(rows)
+}
+
+pub fn history(model: &str, workload: Workload) -> Call<Rows> {
+    Request::get(to("/api/v1/dashboard/history", &[("model", model), ("sequence", &workload.sequence())])).read_by(rows)
+}
+
+/// Of all workloads, with every metric.
+pub fn benchmarks(model: &str, date: Option<NaiveDate>) -> Call<Rows> {
+    Request::get(to("/api/v1/benchmarks", &[("model", model), ("date", &day(date))])).read_by(rows)
+}
+
+pub fn change_points(model: &str, workload: Workload) -> Call<Vec<ChangePoint>> {
+    let lengths = match workload {
+        Workload::Fixed { isl, osl } => format!("isl={isl}&osl={osl}"),
+        Workload::Agentic => "benchmarkType=agentic_traces".to_owned(),
+    };
+    Request::get(format!("/api/v1/change-points?model={}&{lengths}", encode(model))).json()
+}
+
+/// Of every model, if `model` is empty.
+pub fn evaluations(model: &str, date: Option<NaiveDate>) -> Call<Vec<EvaluationRow>> {
+    Request::get(to("/api/v1/evaluations", &[("model", model), ("date", &day(date))])).json()
+}
+
+pub fn samples(eval: &str, filter: &str, offset: usize, limit: usize) -> Call<EvalSamples> {
+    let (eval, filter) = (encode(eval), encode(filter));
+    Request::get(format!("/api/v1/eval-samples?eval_result_id={eval}&filter={filter}&offset={offset}&limit={limit}"))
+        .json()
+}
+
+pub fn flips(old: &str, new: &str, offset: usize) -> Call<Flips> {
+    Request::get(format!("/api/v1/eval-flips?old={}&new={}&offset={offset}", encode(old), encode(new))).json()
+}
+
+pub fn reliability() -> Call<Vec<ReliabilityRow>> {
+    Request::get("/api/v1/reliability").json()
+}
+
+pub fn unofficial_run(id: &str) -> Call<UnofficialRuns> {
+    Request::get(to("/api/unofficial-run", &[("runId", id)])).json()
+}
+
+pub fn run_evals(id: &str) -> Call<Vec<EvaluationRow>> {
+    Request::get(format!("/api/v1/runs/{}/evals", encode(id))).json()
+}
+
+pub fn runs() -> Call<Vec<RunSummary>> {
+    Request::get("/api/v1/runs").json()
+}
+
+pub fn run(id: &str) -> Call<RunDetail> {
+    Request::get(format!("/api/v1/runs/{}", encode(id))).json()
+}
+
+pub fn compare(old: &str, new: &str) -> Call<Comparison> {
+    Request::get(to("/api/v1/compare", &[("old", old), ("new", new)])).json()
+}
+
+pub fn job_log(job: &str) -> Call<String> {
+    Request::get(format!("/api/v1/jobs/{}/log", encode(job))).read_by(text)
+}
+
+pub fn point_log(point: &str) -> Call<String> {
+    Request::get(to("/api/v1/server-log", &[("id", point), ("download", "1")])).read_by(text)
+}
+
+pub fn families() -> Call<Vec<Family>> {
+    Request::get("/api/v1/families").json()
+}
+
+pub fn family_source(key: &str) -> Call<String> {
+    Request::get(format!("/api/v1/families/{}/source", encode(key))).read_by(text)
+}
+
+pub fn candidates() -> Call<Vec<CandidateSummary>> {
+    Request::get("/api/v1/candidates").json()
+}
+
+pub fn candidate(id: &str) -> Call<CandidateDetail> {
+    Request::get(format!("/api/v1/candidates/{}", encode(id))).json()
+}
+
+pub fn runners() -> Call<Vec<RunnerInfo>> {
+    Request::get("/api/v1/runners").json()
+}
+
+pub fn pools() -> Call<Vec<PoolInfo>> {
+    Request::get("/api/v1/pools").json()
+}
+
+pub fn sign_in(login: &Login) -> Call<Session> {
+    Request::post("/api/v1/auth/login".to_owned(), body(login)).json()
+}
+
+pub fn identity() -> Call<Identity> {
+    Request::get("/api/v1/auth/me").json()
+}
+
+pub fn shared_rows(rows: Vec<BenchmarkRow>) -> Rows {
+    rows.into_iter().filter_map(Row::new).map(Arc::new).collect()
+}
+
+fn rows(text: &str) -> Answer<Rows> {
+    parse(text).map(shared_rows)
+}
+
+fn text(text: &str) -> Answer<String> {
+    Ok(text.to_owned())
+}
+
+fn day(date: Option<NaiveDate>) -> String {
+    date.map(|date| date.to_string()).unwrap_or_default()
+}

@@ -1,0 +1,224 @@
+//! A comparison of two runs: the verdict, both curves, and every delta beside its limit.
+
+use std::sync::Arc;
+
+use inferwatch_domain::{
+    compare::{Comparison, CurveShift, Direction, EvalDelta, Measure, Note, PointDelta},
+    dashboard::{Frontier, Spacing, figure, grouped},
+    format::{number, percent, percentage_points},
+    point::{Metrics, Statistic, keys},
+};
+use leptos::prelude::*;
+
+use super::*;
+use crate::{
+    address,
+    charts::{Axis, Dot, Layer, Plot, Series, Style, plot_view},
+    export::Record,
+    settings::{lang, tr},
+};
+
+pub fn headline(comparison: &Comparison) -> AnyView {
+    html! { <p class="headline">{verdict_badge(comparison.verdict)}" "{comparison.reason.text(lang())}</p> }
+}
+
+/// The chart beside the figures that the verdict rests on.
+pub fn both_curves(comparison: &Comparison, sides: [&str; 2]) -> AnyView {
+    let plot = Arc::new(curves_plot(comparison, sides));
+    if plot.series.is_empty() {
+        return nothing();
+    }
+    let chart = block("card plot short", vec![plot_view(move || Some(plot.clone()), || None)]);
+    if comparison.curves.is_empty() {
+        chart
+    } else {
+        block("beside narrow", vec![chart, block("card", vec![shifts(comparison)])])
+    }
+}
+
+pub fn shifts(comparison: &Comparison) -> AnyView {
+    let Comparison { curves, limits, .. } = comparison;
+    let of_curve = |shifts: &[CurveShift]| {
+        let name = (shifts.len() < curves.len()).then(|| html! { <h3>{shifts[0].curve.clone()}</h3> });
+        html! { {name}{block("stats", shifts.iter().map(shift).collect())} }
+    };
+    let limit = number(limits.point);
+    let rule = match curves.is_empty() {
+        true => say!("No point can be compared.", "没有可比较的测点。"),
+        false => say!(
+            "Each is the median of its points' deltas. One point counts by itself when its throughput and TPOT both move over {limit}%.",
+            "每项是各测点变化的中位数。单个测点的吞吐量与 TPOT 同时变化超过 {limit}% 时，也单独计入。"
+        ),
+    };
+    let curves = curves.chunk_by(|a, b| a.curve == b.curve).map(of_curve);
+    block("shifts", curves.chain([paragraph("note", rule)]).collect())
+}
+
+fn shift(shift: &CurveShift) -> AnyView {
+    let (limit, points) = (number(shift.limit), shift.points);
+    let note = match shift.moved {
+        Some(Direction::Better) => say!("better: past the {limit}% limit", "变好：超过 {limit}% 阈值"),
+        Some(Direction::Worse) => say!("worse: past the {limit}% limit", "变差：超过 {limit}% 阈值"),
+        None => say!("within the {limit}% limit", "在 {limit}% 阈值内"),
+    };
+    stat(
+        shift.measure.name(lang()),
+        delta(Some(shift.percent), shift.moved),
+        &format!("{note} · {}", points_count(points)),
+    )
+}
+
+pub fn points_count(count: usize) -> String {
+    let shown = number(count as f64);
+    if count == 1 { say!("1 point", "1 个测点") } else { say!("{shown} points", "{shown} 个测点") }
+}
+
+/// `is_partial` while jobs are still to come, when a missing point is only pending.
+pub fn point_deltas(id: &'static str, comparison: &Comparison, is_partial: bool) -> AnyView {
+    let is_missing = |point: &&PointDelta| point.notes == [Note::Missing];
+    let missing = comparison.points.iter().filter(is_missing).count();
+    let shows_missing = address::switch("missing").unwrap_or(missing <= 3);
+    let points = Vec::from_iter(comparison.points.iter().filter(|point| shows_missing || !is_missing(point)));
+    if points.is_empty() {
+        return nothing();
+    }
+    // What holds for every point is said once.
+    let shared = Vec::from_iter(
+        points[0].notes.iter().filter(|note| points.len() > 1 && points.iter().all(|it| it.notes.contains(note))),
+    );
+    let own_notes = |point: &PointDelta| match is_partial && point.notes.contains(&Note::Missing) {
+        true => say!("not measured yet", "尚未测量"),
+        false => notes(point.notes.iter().filter(|note| !shared.contains(note))),
+    };
+    let mut table = Table::of(id, &points);
+    table.plain(tr("Point", "测点"), "", |point| text(&point.label));
+    for measure in Measure::ALL {
+        let (title, scale) = match measure {
+            Measure::Throughput => (tr("Output\ntok/s/GPU", "输出吞吐量\ntok/s/GPU"), 1.0),
+            Measure::Tpot => ("TPOT\nms", 1e3),
+            Measure::Ttft => ("TTFT\nms", 1e3),
+        };
+        table.plain(title, "number pair", move |point| {
+            let (old, new) = point.reading(measure).map_or((None, None), |reading| (reading.old, reading.new));
+            let [old, new] = [old, new].map(|value| text(figure_or_dash(value.map(|value| value * scale))));
+            from_to(old, new)
+        });
+        let change = format!("Δ\n±{}%", number(comparison.limits.of_point(measure)));
+        table.number(&change, percent, move |point| point.percent(measure));
+        table.shown(move |point| delta(point.percent(measure), point.gauge(measure).and_then(|gauge| gauge.beyond)));
+    }
+    let has_notes = points.iter().any(|point| !own_notes(point).is_empty());
+    let shared_notes = notes(shared.iter().copied());
+    if has_notes {
+        table.plain(tr("Note", "备注"), "wrap muted", |point| text(own_notes(point)));
+    }
+    let mut below = Vec::new();
+    below.extend(
+        (!shared.is_empty()).then(|| span("", say!("Every point: {shared_notes}.", "所有测点：{shared_notes}。"))),
+    );
+    below.extend((missing > 3).then(|| {
+        let label = say!("Also show the {missing} that this run lacks", "同时显示本次缺少的 {missing} 个");
+        chip("missing", text(label), shows_missing, &[("missing", if shows_missing { "0" } else { "1" })])
+    }));
+    block("card flush", vec![table.view(), block("below", below)])
+}
+
+pub fn eval_deltas(id: &'static str, evals: &[EvalDelta]) -> AnyView {
+    if evals.is_empty() {
+        return nothing();
+    }
+    let flips = |eval: &EvalDelta| {
+        eval.paired.as_ref().map(|paired| format!("+{} / −{}", paired.gained.len(), paired.lost.len()))
+    };
+    let mut table = Table::of(id, evals);
+    table.plain(tr("Eval", "评测"), "", |eval| text(&eval.label));
+    table.plain(tr("Score", "得分"), "number pair", |eval| from_to(text(score(eval.old)), text(score(eval.new))));
+    table.number("Δ", percentage_points, |eval| eval.delta_pp);
+    table.shown(|eval| span(tone(eval.moved), eval.delta_pp.map_or(MISSING.to_owned(), percentage_points)));
+    table.number(tr("Limit", "阈值"), |limit| format!("±{limit:.2} pp"), |eval| eval.limit_pp);
+    if evals.iter().any(|eval| eval.paired.is_some()) {
+        table.plain(tr("Flipped", "翻转"), "number", |eval| text(flips(eval).unwrap_or_default()));
+    }
+    table.plain(tr("Note", "备注"), "wrap muted", |eval| text(notes(eval.notes.iter()))).card()
+}
+
+/// From 0 to 1, with enough digits to tell leaders apart.
+pub fn score(score: Option<f64>) -> String {
+    score.map_or(MISSING.to_owned(), |score| format!("{:.2}%", score * 100.0))
+}
+
+fn notes<'a>(notes: impl Iterator<Item = &'a Note>) -> String {
+    Vec::from_iter(notes.map(|note| note.text(lang()))).join(tr("; ", "；"))
+}
+
+pub fn delta_records(comparison: &Comparison) -> Vec<Record> {
+    let record = |point: &PointDelta| {
+        let mut record = Record::default().text("curve", &point.curve).text("point", &point.label);
+        for (measure, unit) in Measure::ALL.into_iter().zip(["output tok/s/GPU", "s", "s"]) {
+            let (old, new) = point.reading(measure).map_or((None, None), |reading| (reading.old, reading.new));
+            record = (record
+                .number(&format!("old {measure} ({unit})"), old)
+                .number(&format!("new {measure} ({unit})"), new))
+            .number(&format!("{measure} change (%)"), point.percent(measure));
+        }
+        record.text("note", point.note.as_deref().unwrap_or_default())
+    };
+    comparison.points.iter().map(record).collect()
+}
+
+pub fn curves_plot(comparison: &Comparison, sides: [&str; 2]) -> Plot {
+    let side_of = |point: &PointDelta, side: usize| -> Metrics { [&point.old, &point.new][side].clone() };
+    let all = Vec::from_iter(
+        comparison.points.iter().flat_map(|point| [&point.old, &point.new]).filter(|it| **it != Metrics::default()),
+    );
+    let shared =
+        Statistic::ALL.into_iter().find(|statistic| all.iter().all(|it| it.interactivity(*statistic).is_some()));
+    let curves = grouped(&comparison.points, |point| &point.curve);
+    let (mut series, mut tips) = (Vec::new(), Vec::new());
+    for (index, points, side) in
+        curves.iter().enumerate().flat_map(|(index, points)| [(index, points, 0), (index, points, 1)])
+    {
+        let name =
+            if curves.len() > 1 { format!("{} · {}", sides[side], points[0].curve) } else { sides[side].to_owned() };
+        let mut dots = Vec::new();
+        for point in points {
+            let metrics = side_of(point, side);
+            let statistic = shared.or(Statistic::ALL.into_iter().find(|it| metrics.interactivity(*it).is_some()));
+            let place = statistic.and_then(|it| metrics.interactivity(it)).zip(metrics.number(keys::OUTPUT_PER_GPU));
+            if let Some((x, y)) = place.filter(|(x, y)| *x > 0.0 && *y > 0.0) {
+                dots.push(Dot { x, y, id: tips.len(), is_minor: false });
+                tips.push((
+                    name.clone(),
+                    point.label.clone(),
+                    format!("{} tok/s/GPU · {} tok/s/user", figure(y), figure(x)),
+                ));
+            }
+        }
+        let line = Frontier::of(&Vec::from_iter(dots.iter().map(|dot| (dot.x, dot.y))), (false, false)).line;
+        let style = match (curves.len(), side) {
+            (1, 0) => Style::nth(0),
+            (1, _) => Style { layer: Layer::Proposed, ..Style::nth(1) },
+            (_, 0) => Style::nth(index),
+            _ => Style { layer: Layer::Proposed, ..Style::nth(index) },
+        };
+        series.extend((!dots.is_empty()).then(|| Series { name, style, line, dots, link: None }));
+    }
+    let statistic = match shared {
+        Some(Statistic::Median) => tr("median", "中位数"),
+        Some(Statistic::Mean) => tr("mean", "平均值"),
+        None => tr("medians and means mixed", "中位数与平均值混用"),
+    };
+    Plot {
+        x: Axis::new(
+            say!("Interactivity, {statistic} (tok/s/user)", "交互速度，{statistic}（tok/s/user）"),
+            Spacing::Linear,
+        ),
+        y: Axis::new(say!("Output throughput (tok/s/GPU)", "输出吞吐量（tok/s/GPU）"), Spacing::Linear),
+        series,
+        describe: Box::new(move |id| {
+            let (name, label, figures) = tips[id].clone();
+            html! { <strong>{name}</strong><small>{label}</small><span>{figures}</span> }
+        }),
+        pick: None,
+    }
+}

@@ -1,0 +1,103 @@
+//! The frames that every page is made of.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+use wasm_bindgen::prelude::*;
+
+use super::{button, clicked};
+use crate::{address, settings::tr};
+
+#[wasm_bindgen(raw_module = "./on-demand.js")]
+extern "C" {
+    fn copy(text: &str);
+}
+
+/// A page's `h1`, which also names its tab, with controls beside it and actions at the far end.
+pub fn heading(title: &str, controls: Vec<AnyView>, actions: Vec<AnyView>) -> AnyView {
+    document().set_title(&format!("{title} · Inferwatch"));
+    let title = title.to_owned();
+    html! { <div class="heading"><h1>{title}</h1>{controls}<div class="actions">{actions}</div></div> }
+}
+
+pub fn section(title: &str, actions: Vec<AnyView>, body: Vec<AnyView>) -> AnyView {
+    let title = title.to_owned();
+    html! { <section><div class="heading"><h2>{title}</h2><div class="actions">{actions}</div></div>{body}</section> }
+}
+
+pub fn block(class: &'static str, parts: Vec<AnyView>) -> AnyView {
+    html! { <div class=class>{parts}</div> }
+}
+
+pub fn parts(parts: Vec<AnyView>) -> AnyView {
+    parts.into_any()
+}
+
+pub fn paragraph(class: &'static str, text: impl Into<String>) -> AnyView {
+    let paragraph = |text: String| html! { <p class=class>{text}</p> };
+    paragraph(text.into())
+}
+
+/// Says that there is nothing here, and what to do about it.
+pub fn empty(title: &str, advice: &str, command: &'static str) -> AnyView {
+    let (title, advice) = (title.to_owned(), advice.to_owned());
+    let command = (!command.is_empty()).then(|| html! { <pre>{command}</pre> });
+    html! { <div class="empty"><strong>{title}</strong><p>{advice}</p>{command}</div> }
+}
+
+/// Names, each with its value.
+pub fn facts(entries: Vec<(&'static str, AnyView)>) -> AnyView {
+    let entries =
+        Vec::from_iter(entries.into_iter().map(|(name, value)| html! { <div><dt>{name}</dt><dd>{value}</dd></div> }));
+    html! { <dl class="facts">{entries}</dl> }
+}
+
+/// A headline figure.
+pub fn stat(name: &str, figure: AnyView, note: &str) -> AnyView {
+    let (name, note) = (name.to_owned(), note.to_owned());
+    html! { <div class="stat"><span class="sentence">{name}</span><strong>{figure}</strong><small>{note}</small></div> }
+}
+
+/// Copies what `text` gives, and says so for a moment.
+pub fn copy_button(label: &'static str, text: impl Fn() -> String + 'static) -> AnyView {
+    let is_copied = RwSignal::new(false);
+    let press = clicked(move || {
+        copy(&text());
+        is_copied.set(true);
+        set_timeout(move || _ = is_copied.try_set(false), Duration::from_secs(2));
+    });
+    copy_view(label, is_copied, press)
+}
+
+fn copy_view(label: &'static str, is_copied: RwSignal<bool>, press: Box<dyn FnMut(web_sys::MouseEvent)>) -> AnyView {
+    html! { <button type="button" on:click=press>{move || if is_copied.get() { tr("Copied", "已复制") } else { label }}</button> }
+}
+
+/// The buttons that take a view away. `lasting` is its address with nothing left to defaults that may change.
+pub fn exports(
+    lasting: impl Fn() -> String + 'static,
+    csv: impl Fn() + 'static,
+    png: impl Fn() + 'static,
+) -> Vec<AnyView> {
+    let link = move || {
+        address::replace(&lasting());
+        window().location().href().unwrap_or_default()
+    };
+    vec![copy_button(tr("Copy link", "复制链接"), link), button("", "CSV", csv), button("", "PNG", png)]
+}
+
+/// Scrolls to an element once it is drawn, if it is out of sight.
+pub fn reveal(id: &'static str) {
+    request_animation_frame(move || {
+        let nearest = web_sys::ScrollIntoViewOptions::new();
+        nearest.set_block(web_sys::ScrollLogicalPosition::Nearest);
+        document().get_element_by_id(id).inspect(|it| it.scroll_into_view_with_scroll_into_view_options(&nearest));
+    });
+}
+
+/// Buttons for the pages before and after, where the parameter is an offset.
+pub fn pager(parameter: &'static str, offset: usize, size: usize, has_more: bool) -> AnyView {
+    let step = |label, to: usize| button("", label, move || address::set(&[(parameter, &to.to_string())]));
+    let back = (offset > 0).then(|| step(tr("Previous", "上一页"), offset.saturating_sub(size)));
+    block("buttons", back.into_iter().chain(has_more.then(|| step(tr("Next", "下一页"), offset + size))).collect())
+}

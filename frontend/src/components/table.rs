@@ -1,0 +1,224 @@
+//! A table that sorts by any column and shows a page of rows at a time. Both choices are in the address.
+
+use std::cmp::Ordering;
+
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+
+use super::{MISSING, block, button, clicked, text};
+use crate::address;
+
+pub struct Table<'a, T> {
+    items: &'a [T],
+    sheet: Sheet<'a>,
+}
+
+/// The part that is the same code for every type of row, which it knows by index.
+struct Sheet<'a> {
+    id: &'static str,
+    rows: usize,
+    columns: Vec<Column<'a>>,
+    /// The address's spelling: a column's number, after `-` for the largest first.
+    default_order: &'static str,
+    opening: Option<(&'static str, Reader<'a, String>)>,
+    row_class: Option<Reader<'a, &'static str>>,
+}
+
+struct Column<'a> {
+    title: String,
+    class: &'static str,
+    cell: Option<Reader<'a, AnyView>>,
+    key: Option<Reader<'a, Key>>,
+    format: fn(f64) -> String,
+}
+
+type Reader<'a, V> = Box<dyn Fn(usize) -> V + 'a>;
+
+enum Key {
+    Number(Option<f64>),
+    Text(String),
+}
+
+const PAGE: usize = 40;
+
+impl<'a, T> Table<'a, T> {
+    pub fn of(id: &'static str, items: &'a [T]) -> Self {
+        let sheet =
+            Sheet { id, rows: items.len(), columns: Vec::new(), default_order: "", opening: None, row_class: None };
+        Self { items, sheet }
+    }
+
+    pub fn text(&mut self, title: &str, read: impl Fn(&'a T) -> String + 'a) -> &mut Self {
+        let items = self.items;
+        self.sheet.add(title, "", None, Some(Box::new(move |row| Key::Text(read(&items[row])))));
+        self
+    }
+
+    pub fn number(
+        &mut self,
+        title: &str,
+        format: fn(f64) -> String,
+        read: impl Fn(&'a T) -> Option<f64> + 'a,
+    ) -> &mut Self {
+        let items = self.items;
+        self.sheet.add(title, "number", None, Some(Box::new(move |row| Key::Number(read(&items[row]))))).format =
+            format;
+        self
+    }
+
+    /// A column that does not sort.
+    pub fn plain(&mut self, title: &str, class: &'static str, show: impl Fn(&'a T) -> AnyView + 'a) -> &mut Self {
+        let items = self.items;
+        self.sheet.add(title, class, Some(Box::new(move |row| show(&items[row]))), None);
+        self
+    }
+
+    /// Shows the last column's cells another way, and keeps its order.
+    pub fn shown(&mut self, show: impl Fn(&'a T) -> AnyView + 'a) -> &mut Self {
+        let items = self.items;
+        self.sheet.show_last(Box::new(move |row| show(&items[row])));
+        self
+    }
+
+    pub fn ordered(&mut self, order: &'static str) -> &mut Self {
+        self.sheet.default_order = order;
+        self
+    }
+
+    /// Choosing a row sets this parameter to the row's value, unless that is empty.
+    pub fn opening(&mut self, parameter: &'static str, value: impl Fn(&'a T) -> String + 'a) -> &mut Self {
+        let items = self.items;
+        self.sheet.opening = Some((parameter, Box::new(move |row| value(&items[row]))));
+        self
+    }
+
+    pub fn row_class(&mut self, class: impl Fn(&'a T) -> &'static str + 'a) -> &mut Self {
+        let items = self.items;
+        self.sheet.row_class = Some(Box::new(move |row| class(&items[row])));
+        self
+    }
+
+    pub fn view(&self) -> AnyView {
+        self.sheet.view()
+    }
+
+    pub fn card(&self) -> AnyView {
+        block("card flush", vec![self.view()])
+    }
+}
+
+impl<'a> Sheet<'a> {
+    fn add(
+        &mut self,
+        title: &str,
+        class: &'static str,
+        cell: Option<Reader<'a, AnyView>>,
+        key: Option<Reader<'a, Key>>,
+    ) -> &mut Column<'a> {
+        self.columns.push(Column { title: title.to_owned(), class, cell, key, format: |_| String::new() });
+        let last = self.columns.len() - 1;
+        &mut self.columns[last]
+    }
+
+    fn show_last(&mut self, cell: Reader<'a, AnyView>) {
+        if let Some(column) = self.columns.last_mut() {
+            column.cell = Some(cell);
+        }
+    }
+
+    fn view(&self) -> AnyView {
+        let id = self.id;
+        let order = address::parsed::<i32>(&format!("{id}_sort")).or(self.default_order.parse().ok()).unwrap_or(0);
+        let rows = self.sorted(order);
+        let shown = address::parsed(&format!("{id}_rows")).unwrap_or(PAGE).min(self.rows);
+        let headers =
+            Vec::from_iter((1..).zip(&self.columns).map(|(number, column)| self.header(number, column, order)));
+        let body = Vec::from_iter(rows[..shown].iter().map(|row| self.row(*row)));
+        keep_scroll(id, shown);
+        let (all, more) = (self.rows, (shown * 5).max(PAGE).to_string());
+        let show_more = move || address::replace(&address::with(&[(&format!("{id}_rows"), &more)]));
+        let more = (shown < all)
+            .then(|| button("more", &say!("Show more ({shown} of {all})", "显示更多（{shown} / {all}）"), show_more));
+        // Reading a scroll position costs a layout, so only a table that has moved is asked.
+        let mark = |event| _ = event_target::<web_sys::Element>(&event).set_attribute("data-scrolled", "");
+        html! { <div class="scroll" on:scroll=mark><table id=id><thead><tr>{headers}</tr></thead><tbody>{body}</tbody></table>{more}</div> }
+    }
+
+    fn sorted(&self, order: i32) -> Vec<usize> {
+        let mut rows = Vec::from_iter(0..self.rows);
+        let column = (order.unsigned_abs() as usize).checked_sub(1).and_then(|index| self.columns.get(index));
+        if let Some(key) = column.and_then(|column| column.key.as_ref()) {
+            let keys = Vec::from_iter((0..self.rows).map(key));
+            let turned = |ordering: Ordering| if order < 0 { ordering.reverse() } else { ordering };
+            rows.sort_by(|a, b| match (&keys[*a], &keys[*b]) {
+                (Key::Number(Some(a)), Key::Number(Some(b))) => turned(a.total_cmp(b)),
+                (Key::Text(a), Key::Text(b)) => turned(a.cmp(b)),
+                // A missing figure comes last either way.
+                (a, b) => matches!(a, Key::Number(None)).cmp(&matches!(b, Key::Number(None))),
+            });
+        }
+        rows
+    }
+
+    fn header(&self, number: i32, column: &Column, order: i32) -> AnyView {
+        let (class, parameter) = (column.class, format!("{}_sort", self.id));
+        // A unit goes under its name.
+        let (name, unit) = column.title.split_once('\n').unwrap_or((&column.title, ""));
+        let unit = (!unit.is_empty()).then(|| html! { <small>{unit.to_owned()}</small> });
+        let name = name.to_owned();
+        if column.key.is_none() {
+            return html! { <th class=class scope="col">{name}{unit}</th> };
+        }
+        let (sort, next) = match order {
+            _ if order == number => ("ascending", -number),
+            _ if order == -number => ("descending", number),
+            _ => ("none", if class == "number" { -number } else { number }),
+        };
+        let id = format!("{parameter}{number}");
+        let press = clicked(move || address::set(&[(&parameter, &next.to_string())]));
+        html! { <th class=class scope="col" aria-sort=sort><button type="button" id=id on:click=press><span>{name}</span>{unit}</button></th> }
+    }
+
+    fn row(&self, row: usize) -> AnyView {
+        let cell = |column: &Column| {
+            let content =
+                match (&column.cell, column.key.as_ref().filter(|_| column.cell.is_none()).map(|key| key(row))) {
+                    (Some(cell), _) => cell(row),
+                    (_, Some(Key::Text(words))) => text(words),
+                    (_, Some(Key::Number(Some(number)))) => text((column.format)(number)),
+                    _ => text(MISSING),
+                };
+            let class = column.class;
+            html! { <td class=class>{content}</td> }
+        };
+        let cells = Vec::from_iter(self.columns.iter().map(cell));
+        let class = self.row_class.as_ref().map_or("", |class| class(row));
+        let opening = self.opening.as_ref().map(|(parameter, value)| (*parameter, value(row)));
+        let Some((parameter, value)) = opening.filter(|(_, value)| !value.is_empty()) else {
+            return html! { <tr class=class>{cells}</tr> };
+        };
+        let (own, by_key) = (value.clone(), value.clone());
+        let is_open = move || (address::parameter(parameter) == own).to_string();
+        let click = move |event: web_sys::MouseEvent| {
+            let target = event.target().map(JsCast::unchecked_into::<web_sys::Element>);
+            if target.is_none_or(|target| target.closest("a, button").ok().flatten().is_none()) {
+                address::set(&[(parameter, &value)]);
+            }
+        };
+        let key = move |event: web_sys::KeyboardEvent| {
+            if event.key() == "Enter" && event.target() == event.current_target() {
+                address::set(&[(parameter, &by_key)]);
+            }
+        };
+        html! { <tr class=class tabindex="0" aria-current=is_open on:click=click on:keydown=key>{cells}</tr> }
+    }
+}
+
+/// A table that is built anew stays where it was scrolled to sideways, and also downwards if it only shows more rows.
+fn keep_scroll(id: &'static str, rows: usize) {
+    let frame = move || document().get_element_by_id(id)?.parent_element();
+    let Some(old) = frame().filter(|old| old.has_attribute("data-scrolled")) else { return };
+    let had = old.query_selector("tbody").ok().flatten().map_or(0, |body| body.child_element_count() as usize);
+    let (left, top) = (old.scroll_left(), if rows > had && had >= PAGE { old.scroll_top() } else { 0 });
+    queue_microtask(move || _ = frame().inspect(|new| new.scroll_to_with_x_and_y(left.into(), top.into())));
+}

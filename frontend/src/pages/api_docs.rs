@@ -1,0 +1,138 @@
+//! `/api-docs`: the OpenAPI document, for people.
+
+use inferwatch_domain::dashboard::grouped;
+use leptos::prelude::*;
+use serde_json::Value;
+
+use crate::{address, api, components::*, settings::tr};
+
+struct Route<'a> {
+    method: &'a str,
+    path: &'a str,
+    operation: &'a Value,
+}
+
+pub fn page() -> AnyView {
+    let document = Remote::new(|| Some(api::openapi()));
+    let about = tr(
+        "Reads are public and need no key. InferenceX's clients work unchanged. Lists of results also come as CSV, with format=csv. Writes take Authorization: Bearer.",
+        "读取是公开的，无需密钥，InferenceX 的客户端可直接使用。结果列表加上 format=csv 即可得到 CSV。写入需要 Authorization: Bearer。",
+    );
+    let actions = vec![
+        typed("q", "search", tr("Search the routes", "搜索接口"), tr("Search", "搜索")),
+        any_link("button", "/api/openapi.json".to_owned(), "openapi.json".to_owned()),
+    ];
+    parts(vec![
+        heading("API", Vec::new(), actions),
+        paragraph("muted", about),
+        document.view(|document| routes(&document)),
+    ])
+}
+
+fn routes(document: &Value) -> AnyView {
+    let wanted = address::parameter("q").to_lowercase();
+    let all = entries(&document["paths"])
+        .flat_map(|(path, methods)| entries(methods).map(|(method, operation)| Route { method, path, operation }));
+    let found = all.filter(|route| {
+        format!("{} {}", route.path, words(&route.operation["summary"])).to_lowercase().contains(&wanted)
+    });
+    let order = |route: &Route| {
+        let tag = words(&route.operation["tags"][0]);
+        (tag != "results", tag == "admin", tag.to_owned())
+    };
+    let group = |routes: Vec<Route>| {
+        let rows = block("card flush routes", routes.iter().map(|it| route(document, it)).collect());
+        html! { <section><h2 class="sentence">{order(&routes[0]).2}</h2>{rows}</section> }
+    };
+    let groups = Vec::from_iter(grouped(found, order).into_iter().map(group));
+    if groups.is_empty() {
+        paragraph("muted", tr("No route matches.", "没有匹配的接口。"))
+    } else {
+        parts(groups)
+    }
+}
+
+fn route(document: &Value, &Route { method, path, operation }: &Route) -> AnyView {
+    let parameters = Vec::from_iter(operation["parameters"].as_array().into_iter().flatten());
+    let mut body = Vec::new();
+    body.extend(operation["description"].as_str().map(|more| paragraph("", more)));
+    body.extend((!parameters.is_empty()).then(|| {
+        let parameter = |it: &&Value| {
+            (
+                words(&it["name"]).to_owned(),
+                it["required"] == true,
+                kind(&it["schema"]),
+                words(&it["description"]).to_owned(),
+            )
+        };
+        fields(tr("Parameters", "参数"), parameters.iter().map(parameter).collect())
+    }));
+    for (title, content) in [
+        (tr("Body", "请求体"), &operation["requestBody"]["content"]),
+        (tr("Answer", "响应"), &operation["responses"]["200"]["content"]),
+    ] {
+        for (media, content) in entries(content) {
+            body.push(fields(
+                &format!("{title}: {} ({media})", kind(&content["schema"])),
+                properties(document, &content["schema"], 4),
+            ));
+        }
+    }
+    let required = parameters.iter().filter(|it| it["required"] == true && it["in"] == "query");
+    let query =
+        Vec::from_iter(required.map(|it| format!("{}={}", words(&it["name"]), words(&it["name"]).to_uppercase())));
+    let url = format!(
+        "{}{path}{}{}",
+        window().location().origin().unwrap_or_default(),
+        if query.is_empty() { "" } else { "?" },
+        query.join("&")
+    );
+    let is_guarded = !operation["security"].is_null();
+    let verb = if method == "get" { String::new() } else { format!("-X {} ", method.to_uppercase()) };
+    let command = format!("curl {verb}{}'{url}'", if is_guarded { "-H \"Authorization: Bearer $TOKEN\" " } else { "" });
+    let badge = span(if method == "get" { "badge info" } else { "badge warn" }, method.to_uppercase());
+    let (path, summary) = (path.to_owned(), words(&operation["summary"]).replace('`', ""));
+    html! { <details><summary>{badge}<code>{path}</code>{span("muted", summary)}</summary><div class="stack">{body}<pre>{command}</pre></div></details> }
+}
+
+/// A name, whether it is required, its type and what it is.
+type Property = (String, bool, String, String);
+
+fn fields(title: &str, properties: Vec<Property>) -> AnyView {
+    let row = |(name, is_required, kind, about): Property| {
+        html! { <tr><td><code>{name}</code>{is_required.then_some(" *")}</td><td class="muted">{kind}</td><td class="wrap">{about.replace('`', "")}</td></tr> }
+    };
+    let (title, rows) = (title.to_owned(), Vec::from_iter(properties.into_iter().map(row)));
+    html! { <h3>{title}</h3><div class="scroll"><table><tbody>{rows}</tbody></table></div> }
+}
+
+fn properties(document: &Value, schema: &Value, depth: u32) -> Vec<Property> {
+    let Some(depth) = depth.checked_sub(1) else { return Vec::new() };
+    let named = schema["$ref"].as_str().and_then(|reference| document.pointer(reference.trim_start_matches('#')));
+    let parts = ["allOf", "oneOf"].into_iter().flat_map(|key| schema[key].as_array().into_iter().flatten());
+    let inner =
+        named.into_iter().chain(schema.get("items")).chain(parts).flat_map(|inner| properties(document, inner, depth));
+    let is_required = |name: &str| schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
+    let own = entries(&schema["properties"])
+        .map(|(name, it)| (name.to_owned(), is_required(name), kind(it), words(&it["description"]).to_owned()));
+    inner.chain(own).collect()
+}
+
+fn kind(schema: &Value) -> String {
+    let either = |all: &Vec<Value>, name: &dyn Fn(&Value) -> String| Vec::from_iter(all.iter().map(name)).join(" | ");
+    match (&schema["$ref"], &schema["type"], &schema["oneOf"]) {
+        (Value::String(reference), ..) => reference.rsplit('/').next().unwrap_or_default().to_owned(),
+        (_, name, _) if name == "array" => format!("[{}]", kind(&schema["items"])),
+        (_, Value::Array(names), _) => either(names, &|name| words(name).to_owned()),
+        (_, _, Value::Array(schemas)) => either(schemas, &kind),
+        (_, name, _) => name.as_str().unwrap_or("object").to_owned(),
+    }
+}
+
+fn entries(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
+}
+
+fn words(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

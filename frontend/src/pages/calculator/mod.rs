@@ -1,0 +1,85 @@
+//! `/calculator`: the cheapest way to serve at a target interactivity, and the fleet that it takes.
+
+mod answers;
+mod table;
+
+use leptos::prelude::*;
+
+use self::answers::{Question, USUAL_TARGET};
+use crate::{
+    api,
+    charts::{ranking_view, save_ranking},
+    components::*,
+    export::save_csv,
+    results::*,
+    settings::tr,
+};
+
+pub fn page() -> AnyView {
+    let selection = Selection::new(Overlays::NONE);
+    let published = selection.curves(|chosen| Some(chosen.date));
+    let evals =
+        Remote::new(move || selection.chosen.get().map(|chosen| api::evaluations(&chosen.model.name, chosen.date)));
+    let question = derived(move || {
+        let (index, chosen) = selection.loaded()?;
+        Some(Question::asked(index, chosen, &*published.get()?, evals.get().unwrap_or_default()))
+    });
+    let csv = move || _ = question.get().inspect(|question| save_csv(&question.title(), table::records(question)));
+    let png =
+        move || _ = question.get().inspect(|it| save_ranking(&it.ranking(&it.offers()), &it.title(), &it.caption()));
+
+    let optional = tr("any", "不限");
+    let inputs = vec![
+        labelled(
+            tr("Target, tok/s/user", "目标速度 tok/s/user"),
+            typed("c_ivtarget", "number", tr("Target interactivity", "目标交互速度"), &USUAL_TARGET.to_string()),
+        ),
+        maybe(move || Some(question.get()?.controls())),
+        labelled(
+            tr("Longest TTFT, s", "TTFT 上限（秒）"),
+            typed("c_ttft", "number", tr("Longest TTFT", "TTFT 上限"), optional),
+        ),
+        labelled(
+            tr("Most $/M tokens", "成本上限 $/M"),
+            typed("c_costcap", "number", tr("Highest cost", "成本上限"), optional),
+        ),
+        html! { <hr /> },
+        labelled(
+            tr("Fleet for a load, tok/s", "按负载估算集群 tok/s"),
+            typed("c_load", "number", tr("Load", "负载"), ""),
+        ),
+        labelled(tr("or for a power, MW", "或按功率 MW"), typed("c_mw", "number", tr("Power", "功率"), "")),
+    ];
+    let body = live(move || {
+        let Some(question) = question.get() else { return block("card", vec![selection.status(published)]) };
+        let offers = question.offers();
+        if question.rows.is_empty() {
+            return block("card", vec![no_match()]);
+        }
+        let ranking = question.ranking(&offers);
+        let note = ranking.ranks.iter().any(|rank| rank.is_faint);
+        let note = note.then(|| {
+            paragraph("note", tr("Faint bars are interpolated over a wide gap.", "浅色条为较大间隔上的插值。"))
+        });
+        let chart = if ranking.ranks.is_empty() {
+            nothing()
+        } else {
+            block("card", [ranking_view(ranking)].into_iter().chain(note).collect())
+        };
+        let lead = block("beside even", vec![table::best(&question, &offers), chart]);
+        let body = vec![lead, table::table(&question, &offers)];
+        html! { <div class="stack" aria-busy=move || published.is_stale().to_string()>{body}</div> }
+    });
+    let rows = move || published.get();
+    parts(vec![
+        heading(
+            tr("Calculator", "成本计算"),
+            vec![selection.controls(), selection.date_control(), prices_menu(selection.index, rows)],
+            exports(move || selection.lasting_address(true), csv, png),
+        ),
+        filter_bar(selection.index, rows),
+        selection.notice(),
+        block("card question", inputs),
+        body,
+    ])
+}

@@ -1,0 +1,129 @@
+//! How a candidate came to its verdict: repairs, second measurements, what changed in the image, jobs and timeline.
+
+use inferwatch_domain::{
+    api::candidates::{CandidateDetail, Confirmation, RepairInfo, TimelineEntry},
+    candidate::{Bisection, EngineChanges},
+    dashboard::figure,
+    format::percent,
+    repair::Source,
+};
+use leptos::prelude::*;
+
+use crate::{
+    components::*,
+    settings::{lang, tr},
+};
+
+pub fn sections(candidate: &CandidateDetail) -> AnyView {
+    let titled = |title, body| section(title, Vec::new(), vec![block("card", body)]);
+    let mut all = Vec::new();
+    all.extend(
+        (!candidate.repair_log.is_empty())
+            .then(|| titled(tr("Repairs", "修复"), candidate.repair_log.iter().map(repair).collect())),
+    );
+    all.extend(candidate.confirmation.as_ref().map(|it| titled(tr("Measured again", "复测"), confirmation(it))));
+    all.extend(candidate.bisection.as_ref().map(|it| titled(tr("Bisection", "二分定位"), bisection(it))));
+    let changes = candidate.changes.as_ref().map(changes).filter(|changes| !changes.is_empty());
+    all.extend(changes.map(|changes| titled(tr("What changed in the image", "镜像的变化"), changes)));
+    let entry = |entry: &TimelineEntry| html! { <li>{time(entry.at)}<span>{entry.event.text(lang())}</span></li> };
+    let entries = Vec::from_iter(candidate.events.iter().map(entry));
+    all.extend([
+        jobs_section(&candidate.jobs),
+        section(
+            tr("Timeline, UTC", "时间线（UTC）"),
+            Vec::new(),
+            vec![html! { <ol class="card timeline">{entries}</ol> }],
+        ),
+    ]);
+    parts(all)
+}
+
+fn repair(RepairInfo { repair, by, diff: lines }: &RepairInfo) -> AnyView {
+    let source = match repair.source {
+        Source::Engine => tr("from the engine's message", "来自引擎的提示"),
+        Source::Rule => tr("from a rule", "来自规则"),
+        Source::Adviser => tr("from the adviser", "来自 LLM 顾问"),
+        Source::Admin => by.as_deref().unwrap_or(tr("an admin", "管理员")),
+    };
+    let others = repair.alternatives.join(", ");
+    let others = (!others.is_empty())
+        .then(|| paragraph("note", say!("The engine also named {others}.", "引擎还提到了 {others}。")));
+    html! { <p>{span("badge", source)}" "{repair.reason.clone()}</p>{diff(lines.lines().map(str::to_owned).collect())}{others} }
+}
+
+fn diff(lines: Vec<String>) -> AnyView {
+    let class = |line: &str| match line.chars().next() {
+        Some('+') => "good",
+        Some('-') => "bad",
+        _ => "",
+    };
+    let lines = Vec::from_iter(lines.into_iter().map(|line| span(class(&line), line)));
+    html! { <pre class="diff">{lines}</pre> }
+}
+
+fn confirmation(Confirmation { old_run_id, new_run_id, asked, pairs, drift }: &Confirmation) -> Vec<AnyView> {
+    let words = say!(
+        "{pairs} of {asked} points were measured again with both images on one runner. Those pairs stand in the deltas above.",
+        "{asked} 个测点中有 {pairs} 个已在同一执行器上用两个镜像复测，上面的变化以这些配对为准。"
+    );
+    let mut body = vec![
+        paragraph("", words),
+        link(format!("/compare?old={old_run_id}&new={new_run_id}"), tr("The pairs alone", "只看复测配对")),
+    ];
+    body.extend(drift.as_ref().map(|drift| {
+        let (verdict, change) = (drift.verdict.name(lang()), drift.throughput.map_or(MISSING.to_owned(), percent));
+        paragraph(
+            "notice warn",
+            say!(
+                "The baseline itself has drifted: the old image now measures {verdict}, throughput {change}.",
+                "基线本身已漂移：旧镜像现在的结果{verdict}，吞吐量 {change}。"
+            ),
+        )
+    }));
+    body
+}
+
+fn bisection(bisection: &Bisection) -> Vec<AnyView> {
+    let lead = match (bisection.next(), bisection.culprits()) {
+        (Some(_), _) => tr("Still in question: ", "尚待排查："),
+        (None, [_]) => tr("The regression came with ", "回退来自 "),
+        (None, _) => tr("The regression came with one of ", "回退来自以下之一："),
+    };
+    let culprits = Vec::from_iter(bisection.culprits().iter().map(|it| it.short())).join(", ");
+    let (metric, point, [good, bad]) =
+        (&bisection.metric, &bisection.point, [bisection.good, bisection.bad].map(figure));
+    let table = Table::of("trials", &bisection.trials)
+        .plain(tr("Image", "镜像"), "", |trial| image(&trial.image, false))
+        .number(metric, figure, |trial| trial.value)
+        .plain("", "", |trial| match trial.value.map(|value| bisection.is_bad(value)) {
+            Some(true) => span("badge bad", tr("has it", "有回退")),
+            Some(false) => span("badge good", tr("clear", "无回退")),
+            None => span("badge", tr("could not be measured", "无法测量")),
+        })
+        .plain(tr("Run", "运行"), "", |trial| run_link(Some(trial.run)))
+        .view();
+    let basis = say!(
+        "By {metric} at {point}, which went from {good} to {bad}.",
+        "依据 {point} 的 {metric}，由 {good} 变为 {bad}。"
+    );
+    vec![html! { <p>{lead}<b>{culprits}</b></p> }, paragraph("note", basis), table]
+}
+
+fn changes(EngineChanges { flags, labels, source_compare }: &EngineChanges) -> Vec<AnyView> {
+    let mut lines = Vec::new();
+    if let Some(flags) = flags {
+        lines.extend(
+            flags
+                .removed
+                .iter()
+                .map(|flag| format!("- {flag}"))
+                .chain(flags.added.iter().map(|flag| format!("+ {flag}"))),
+        );
+        lines.extend(flags.defaults.iter().map(|it| format!("  {}: {} → {}", it.flag, it.old, it.new)));
+    }
+    let value = |value: &Option<String>| value.clone().unwrap_or(MISSING.to_owned());
+    lines.extend(labels.iter().map(|label| format!("  {}: {} → {}", label.name, value(&label.old), value(&label.new))));
+    let commits =
+        source_compare.clone().map(|url| link(url, tr("The commits between the two builds", "两个构建之间的提交")));
+    commits.into_iter().chain((!lines.is_empty()).then(|| diff(lines))).collect()
+}

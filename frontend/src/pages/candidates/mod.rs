@@ -1,0 +1,126 @@
+//! `/candidates`: what needs a decision first, then what is under way, then how fresh each family is.
+
+mod families;
+
+use inferwatch_domain::{
+    api::candidates::{CandidateSummary, ImageApproval},
+    candidate::State,
+    dashboard::grouped,
+};
+use leptos::prelude::*;
+
+use crate::{api, components::*, session, settings::tr};
+
+pub fn page() -> AnyView {
+    let candidates = Remote::new(|| Some(api::candidates())).poll_while(|_| true);
+    let (families, task) = (Remote::new(|| Some(api::families())).poll_while(|_| true), Task::default());
+    let scan = move || {
+        task.run(async move {
+            let report = api::admin::scan().send().await?;
+            candidates.reload();
+            families.reload();
+            let (opened, errors) = (report.opened.len(), report.errors.len());
+            Ok(say!(
+                "Scanned. Candidates opened: {opened}. Registries that failed: {errors}.",
+                "扫描完成：新建 {opened} 个候选，{errors} 个镜像仓库出错。"
+            ))
+        });
+    };
+    let actions = maybe(move || {
+        session::is_admin().then(|| task.button("", tr("Scan the registries now", "立即扫描镜像仓库"), scan))
+    });
+    let open = candidates.view(move |all| {
+        let those = |is_wanted: fn(State) -> bool| Vec::from_iter(all.iter().filter(|it| is_wanted(it.state)));
+        let mut waiting = those(|state| [State::Validated, State::Proposed].contains(&state));
+        waiting.sort_by_key(|it| (it.state != State::Validated, it.verdict));
+        let working = those(|state| state.is_working() && state != State::Proposed);
+        let advice = tr(
+            "A candidate opens when a family's registry has a newer image, and waits here once it is measured.",
+            "配置族的镜像仓库出现更新的镜像时会新建候选，测量完成后在这里等待决定。",
+        );
+        let mut sections = vec![match waiting.is_empty() {
+            true => block("card", vec![empty(tr("Nothing is waiting for you", "没有待处理的候选"), advice, "")]),
+            false => section(
+                tr("Needs a decision", "等待决定"),
+                approve_all(&waiting, candidates, task),
+                vec![table("waiting", &waiting)],
+            ),
+        }];
+        sections.extend(
+            (!working.is_empty())
+                .then(|| section(tr("Under way", "进行中"), Vec::new(), vec![table("working", &working)])),
+        );
+        parts(sections)
+    });
+    let ended = maybe(move || {
+        let all = candidates.get()?;
+        let ended = Vec::from_iter(all.iter().filter(|it| !it.state.is_open()));
+        (!ended.is_empty()).then(|| section(tr("Ended", "已结束"), Vec::new(), vec![table("ended", &ended)]))
+    });
+    parts(vec![
+        heading(tr("Candidates", "候选镜像"), Vec::new(), vec![actions]),
+        task.outcome(),
+        open,
+        families::section_of(families),
+        ended,
+    ])
+}
+
+/// A button for each image that several validated candidates share.
+fn approve_all(waiting: &[&CandidateSummary], candidates: Remote<Vec<CandidateSummary>>, task: Task) -> Vec<AnyView> {
+    let validated = waiting.iter().filter(|it| it.state == State::Validated && session::is_admin());
+    let one = |sharing: Vec<&&CandidateSummary>| {
+        let (image, count) = (
+            sharing[0].new_image.clone(),
+            sharing.iter().filter(|it| it.verdict.is_some_and(|it| it.is_clean())).count(),
+        );
+        let tag = image.short().to_owned();
+        let label = say!("Approve the {count} clean ones on {tag}", "批准 {tag} 上 {count} 个无问题的候选");
+        (count > 1).then(|| {
+            task.button("", &label.clone(), move || {
+                let call = api::admin::approve_image(&ImageApproval { image: image.clone(), reason: None });
+                if confirmed(&format!("{label}?")) {
+                    task.run(async move {
+                        let done = call.send().await?;
+                        candidates.reload();
+                        let (approved, left) = (done.approved.len(), done.left.len());
+                        Ok(say!(
+                            "Approved {approved}; {left} left for a decision of their own.",
+                            "已批准 {approved} 个，{left} 个需要单独决定。"
+                        ))
+                    });
+                }
+            })
+        })
+    };
+    grouped(validated, |it| &it.new_image).into_iter().filter_map(one).collect()
+}
+
+fn table(id: &'static str, candidates: &[&CandidateSummary]) -> AnyView {
+    Table::of(id, candidates)
+        .text(tr("Candidate", "候选"), |it| it.family.clone())
+        .shown(|it| link(format!("/candidates/{}", it.id), format!("#{} {}", it.id, it.family)))
+        .text(tr("State", "状态"), |it| it.state.to_string())
+        .shown(|it| it.verdict.filter(|_| it.state == State::Validated).map_or_else(|| state_badge(it), verdict_badge))
+        .plain(tr("Image", "镜像"), "wrap", |it| from_to(image(&it.old_image, false), image(&it.new_image, false)))
+        .plain(tr("Why", "原因"), "wrap", |it| {
+            let repairs = it.repairs;
+            let repaired = if repairs > 0 { say!("Repairs: {repairs}", "修复 {repairs} 次") } else { String::new() };
+            stacked(text(it.why.clone().unwrap_or_default()), repaired)
+        })
+        .text(tr("Updated, UTC", "更新于 UTC"), |it| it.updated_at.naive_utc().to_string())
+        .shown(|it| time(it.updated_at))
+        .card()
+}
+
+pub fn state_badge(candidate: &CandidateSummary) -> AnyView {
+    let class = match candidate.state {
+        _ if candidate.rolled_back => return span("badge warn", tr("rolled back", "已回滚")),
+        State::Approved => "badge good",
+        State::Validated | State::Proposed => "badge warn",
+        state if state.is_working() => "badge info",
+        state if state.is_failure() => "badge bad",
+        _ => "badge",
+    };
+    span(class, state_name(candidate.state))
+}

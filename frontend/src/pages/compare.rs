@@ -1,0 +1,107 @@
+//! `/compare`: the verdict on any two runs.
+
+use inferwatch_domain::{api::runs::RunSummary, compare::Comparison, format::percent};
+use leptos::prelude::*;
+
+use crate::{address, api, charts::save_plot, components::*, export::save_csv, settings::tr};
+
+pub fn page() -> AnyView {
+    let sides = || Some(["old", "new"].map(address::parameter)).filter(|sides| sides.iter().all(|id| !id.is_empty()));
+    let comparison = Remote::new(move || sides().map(|[old, new]| api::compare(&old, &new)));
+    let runs = Remote::new(|| Some(api::runs()));
+    let names = move || sides().unwrap_or_default().map(|id| say!("Run {id}", "运行 {id}"));
+    let title = move || names().join(" → ");
+    let csv = move || _ = comparison.get().inspect(|it| save_csv(&title(), delta_records(it)));
+    let png = move || {
+        _ = comparison
+            .get()
+            .inspect(|it| save_plot(&curves_plot(it, names().each_ref().map(String::as_str)), &title(), &it.why))
+    };
+    let actions = maybe(move || sides().map(|_| parts(exports(address::here, csv, png))));
+    let chooser = live(|| {
+        let [old, new] = [("old", tr("Old run", "旧运行")), ("new", tr("New run", "新运行"))]
+            .map(|(side, label)| field(side, label).value(&address::parameter(side)).required().view());
+        let swap = button("", tr("Swap", "交换"), || {
+            address::set(&[("old", &address::parameter("new")), ("new", &address::parameter("old"))])
+        });
+        let send = html! { <button type="submit" class="primary">{tr("Compare", "对比")}</button> };
+        form("inline", vec![old, new, send, swap], |fields| {
+            address::set(&[("old", &fields.text("old")), ("new", &fields.text("new"))])
+        })
+    });
+    let result = maybe(move || {
+        let ([old, new], names) = (sides()?, names());
+        Some(comparison.view(move |comparison| {
+            let report = address::to(
+                "/api/v1/compare",
+                &[("old", &old), ("new", &new), ("format", "markdown"), ("lang", tr("en", "zh"))],
+            );
+            let mut links = Vec::from_iter(
+                [&old, &new]
+                    .into_iter()
+                    .zip(&names)
+                    .map(|(id, name)| link(format!("/runs/{}", address::encode(id)), name)),
+            );
+            links.push(link(report, tr("Report in Markdown", "Markdown 报告")));
+            parts(vec![
+                block("card verdict", vec![headline(&comparison), block("links", links)]),
+                both_curves(&comparison, names.each_ref().map(String::as_str)),
+                point_deltas("deltas", &comparison, false),
+                eval_deltas("evals", &comparison.evals),
+                frontiers(&comparison),
+            ])
+        }))
+    });
+    let search = typed("q", "search", tr("Search the runs", "搜索运行"), tr("Search", "搜索"));
+    parts(vec![
+        heading(tr("Compare", "对比"), Vec::new(), vec![actions]),
+        chooser,
+        result,
+        section(tr("Runs", "运行"), vec![search], vec![runs.view(|runs| run_table(&runs))]),
+    ])
+}
+
+fn frontiers(comparison: &Comparison) -> AnyView {
+    if comparison.frontiers.is_empty() {
+        return nothing();
+    }
+    Table::of("frontiers", &comparison.frontiers)
+        .text(tr("Frontier", "前沿"), |shift| shift.curve.clone())
+        .plain(tr("Shared range\ntok/s/user", "共同范围\ntok/s/user"), "number", |shift| {
+            text(
+                [shift.levels.first(), shift.levels.last()]
+                    .map(|it| figure_or_dash(it.map(|it| it.interactivity)))
+                    .join(" – "),
+            )
+        })
+        .number(tr("Throughput\nat equal interactivity", "吞吐量\n同等交互速度下"), percent, |shift| {
+            Some(shift.percent)
+        })
+        .card()
+}
+
+fn run_table(runs: &[RunSummary]) -> AnyView {
+    if runs.is_empty() {
+        let advice = tr("Measure a family, or import results:", "请先测量一个配置族，或导入结果：");
+        return block(
+            "card",
+            vec![empty(tr("There is no run yet", "还没有任何运行"), advice, "inferwatch import PATH")],
+        );
+    }
+    let wanted = address::parameter("q").to_lowercase();
+    let runs =
+        Vec::from_iter(runs.iter().filter(|run| format!("{} {}", run.id, run.name).to_lowercase().contains(&wanted)));
+    let side = |run: &RunSummary, side: &str, label: &'static str| {
+        let id = run.id.to_string();
+        chip(&format!("{side}-{id}"), text(label), address::parameter(side) == id, &[(side, &id)])
+    };
+    Table::of("runs", &runs)
+        .plain("", "", |run| {
+            block("segments", vec![side(run, "old", tr("Old", "旧")), side(run, "new", tr("New", "新"))])
+        })
+        .plain(tr("Run", "运行"), "", |run| run_link(Some(run.id)))
+        .plain(tr("Name", "名称"), "wrap", |run| text(&run.name))
+        .plain(tr("Status", "状态"), "", |run| super::run::status(run))
+        .plain(tr("Created, UTC", "创建时间 UTC"), "", |run| time(run.created_at))
+        .card()
+}

@@ -1,0 +1,229 @@
+//! The evals that the address selects.
+
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+use inferwatch_domain::{
+    api::{
+        dashboard::Index,
+        results::{BenchmarkRow, EvaluationRow, RowId},
+    },
+    dashboard::{Row, Score, grouped, latest_scores},
+    format::number,
+    models::Models,
+    point::{Point, Workload},
+};
+use leptos::prelude::*;
+
+use crate::{
+    address,
+    api::Rows,
+    charts::{Layer, Rank, Ranking, Style},
+    components::*,
+    export::Record,
+    results::*,
+    settings::tr,
+};
+
+pub struct Board {
+    pub index: Arc<Index>,
+    pub model: String,
+    task: String,
+    models: Vec<String>,
+    tasks: Vec<String>,
+    /// Newest first.
+    dates: Vec<NaiveDate>,
+    date: Option<NaiveDate>,
+    /// Every eval of the model and task, unofficial ones first.
+    pub all: Vec<Arc<Entry>>,
+    /// Those that the date and the filters admit.
+    pub shown: Vec<Arc<Entry>>,
+    pub deployments: Arc<Rows>,
+}
+
+pub struct Entry {
+    pub eval: EvaluationRow,
+    /// What was evaluated, as the filters know it.
+    pub deployment: Arc<Row>,
+    pub style: Style,
+    overlay: Option<Arc<Overlay>>,
+}
+
+impl Board {
+    /// `None` where there is no eval at all.
+    pub fn of(index: Arc<Index>, published: &[EvaluationRow], overlays: &[(Style, Arc<Overlay>)]) -> Option<Self> {
+        let unofficial =
+            overlays.iter().flat_map(|it| it.1.results.evaluations.iter().map(move |eval| (eval, Some(it))));
+        let mut evals = Vec::from_iter(
+            unofficial.chain(published.iter().map(|eval| (eval, None))).filter(|(eval, _)| eval.score().is_some()),
+        );
+        let asked = address::parameter("g_model");
+        let asked = Models(index.models.clone()).find(&asked).map_or(asked.clone(), |group| group.name.clone());
+        // With nothing asked for, it opens on the same model as the other pages.
+        let usual =
+            index.views.first().filter(|_| asked.is_empty() && evals.iter().all(|(_, overlay)| overlay.is_none()));
+        let asked = usual.map_or(asked, |view| view.model.clone());
+        let (model, models) = narrow(&mut evals, &asked, &|eval| names::model(&index, &eval.config.model))?;
+        let (task, tasks) = narrow(&mut evals, &address::parameter("e_bench"), &|eval| eval.task.clone())?;
+
+        let all =
+            Vec::from_iter(evals.into_iter().filter_map(|(eval, overlay)| Entry::of(eval, overlay)).map(Arc::new));
+        let published_on = all.iter().filter(|entry| entry.overlay.is_none()).map(|entry| entry.eval.date);
+        let dates = Vec::from_iter(std::collections::BTreeSet::from_iter(published_on).into_iter().rev());
+        let date = address::parsed("e_rundate").or(address::parsed("g_rundate"));
+        let deployments: Rows = all.iter().map(|entry| entry.deployment.clone()).collect();
+        let admitted = filtered(&deployments);
+        let is_shown = |entry: &&Arc<Entry>| {
+            (entry.overlay.is_some() || date.is_none_or(|date| entry.eval.date <= date))
+                && admitted.iter().any(|row| Arc::ptr_eq(row, &entry.deployment))
+        };
+        let shown = all.iter().filter(is_shown).cloned().collect();
+        Some(Self { index, model, task, models, tasks, dates, date, shown, deployments: Arc::new(deployments), all })
+    }
+
+    pub fn controls(&self) -> AnyView {
+        let choices = |names: &[String]| names.iter().map(|name| (name.clone(), name.clone())).collect();
+        let closing = [("eval", "")];
+        parts(vec![
+            select("g_model", tr("Model", "模型"), choices(&self.models), &self.model, &closing),
+            select("e_bench", tr("Task", "评测任务"), choices(&self.tasks), &self.task, &closing),
+            if self.dates.is_empty() { nothing() } else { date_picker(&self.dates, self.date) },
+        ])
+    }
+
+    pub fn ranking(&self) -> Ranking {
+        let mut ranks = Vec::new();
+        for entries in grouped(&self.shown, |entry| entry.overlay.as_ref().map(|overlay| &overlay.id)) {
+            for Score { mean, error, rows } in latest_scores(&Vec::from_iter(entries.iter().map(|entry| &entry.eval))) {
+                let (system, first) = (rows[0].config.system(), entries[0]);
+                let (prefix, style) = match first.overlay {
+                    Some(_) => (tr("Unofficial · ", "非官方 · "), first.style),
+                    None => ("", Style::of_hardware(&system.hardware)),
+                };
+                let name = format!("{prefix}{}", names::system(&self.index, &system));
+                let (value, error) = (mean * 100.0, error.map(|error| error * 100.0));
+                ranks.push(Rank { name, style, value, error, figure: score(Some(mean)), is_faint: false });
+            }
+        }
+        ranks.sort_by(|a, b| b.value.total_cmp(&a.value));
+        let task = &self.task;
+        Ranking { measure: say!("Score on {task} (%)", "{task} 得分（%）"), has_bars: false, ranks }
+    }
+
+    pub fn table(&self) -> AnyView {
+        let count = self.shown.len();
+        Table::of("scores", &self.shown)
+            .text(&say!("Every eval ({count})", "全部评测（{count}）"), |entry| entry.deployment.system.label())
+            .shown(|entry| {
+                let status = if entry.overlay.is_some() { tr("Unofficial · ", "非官方 · ") } else { "" };
+                names::system_cell(
+                    &self.index,
+                    &entry.deployment.system,
+                    entry.style,
+                    format!("{status}{}", names::shape(&entry.deployment)),
+                )
+            })
+            .number(tr("Conc.", "并发"), number, |entry| entry.eval.conc.map(f64::from))
+            .number(tr("Score", "得分"), |mean| score(Some(mean)), |entry| Some(entry.score()?.mean))
+            .number(
+                tr("Error\npp", "标准误\npp"),
+                |error| format!("±{:.2}", error * 100.0),
+                |entry| entry.score()?.error,
+            )
+            .text(tr("Date", "日期"), |entry| entry.eval.date.to_string())
+            .shown(|entry| match entry.run() {
+                Some(run) => link(format!("/runs/{run}"), entry.eval.date.to_string()),
+                None => text(entry.eval.date.to_string()),
+            })
+            .opening("eval", |entry| entry.id().to_owned())
+            .row_class(|entry| if entry.style.layer == Layer::Unofficial { "unofficial" } else { "" })
+            .card()
+    }
+
+    pub fn records(&self) -> Vec<Record> {
+        let record = |entry: &Arc<Entry>| {
+            let (eval, score) = (&entry.eval, entry.score());
+            (system_record(&entry.deployment.system).text("topology", &entry.deployment.topology.to_string()))
+                .count("GPUs", entry.deployment.gpus)
+                .number("concurrency", eval.conc.map(f64::from))
+                .text("task", &eval.task)
+                .text("metric", eval.score().map_or("", |(metric, _)| metric))
+                .number("score (%)", score.as_ref().map(|score| score.mean * 100.0))
+                .number("standard error (pp)", score.and_then(|score| Some(score.error? * 100.0)))
+                .number("questions", eval.metrics.number("n_eff"))
+                .text("date", &eval.date.to_string())
+                .text("run URL", eval.run_url.as_deref().unwrap_or_default())
+                .text(
+                    "status",
+                    &entry.overlay.as_ref().map_or("published".to_owned(), |it| format!("unofficial {}", it.id)),
+                )
+        };
+        self.shown.iter().map(record).collect()
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {}", self.model, self.task)
+    }
+
+    pub fn caption(&self) -> String {
+        self.day().map_or(say!("Unofficial", "非官方"), |day| say!("As of {day}", "截至 {day}"))
+    }
+
+    pub fn lasting_address(&self) -> String {
+        let day = self.day().map(|day| day.to_string()).unwrap_or_default();
+        address::with(&[("g_model", &self.model), ("e_bench", &self.task), ("g_rundate", &day)])
+    }
+
+    fn day(&self) -> Option<NaiveDate> {
+        self.date.or(self.dates.first().copied())
+    }
+}
+
+type Sourced<'a> = (&'a EvaluationRow, Option<&'a (Style, Arc<Overlay>)>);
+
+/// Keeps the evals whose `key` is the one asked for, or else an overlay's, or else the commonest. Gives it, and all keys.
+fn narrow(
+    evals: &mut Vec<Sourced>,
+    asked: &str,
+    key: &dyn Fn(&EvaluationRow) -> String,
+) -> Option<(String, Vec<String>)> {
+    let groups = grouped(evals.drain(..), |(eval, _)| key(eval));
+    let keys = Vec::from_iter(groups.iter().map(|group| key(group[0].0)));
+    *evals = groups.into_iter().max_by_key(|group| (key(group[0].0) == asked, group[0].1.is_some(), group.len()))?;
+    Some((key(evals[0].0), keys))
+}
+
+impl Entry {
+    fn of(eval: &EvaluationRow, overlay: Option<&(Style, Arc<Overlay>)>) -> Option<Self> {
+        // An eval has no workload, and no filter reads this one.
+        let point = Point {
+            config: eval.config.clone(),
+            workload: Workload::Agentic,
+            offload: Default::default(),
+            conc: eval.conc.unwrap_or_default(),
+            twin: 0,
+            metrics: eval.metrics.clone(),
+            basis: Default::default(),
+            provenance: Default::default(),
+        };
+        Some(Self {
+            deployment: Arc::new(Row::new(BenchmarkRow::new(point, eval.date))?),
+            style: overlay.map_or(Style::of_hardware(&eval.config.hardware), |(style, _)| *style),
+            overlay: overlay.map(|(_, overlay)| overlay.clone()),
+            eval: eval.clone(),
+        })
+    }
+
+    /// Empty for a dropped file's, whose samples are not kept.
+    pub fn id(&self) -> &str {
+        if let Some(RowId::Stored(id)) = &self.eval.id { id } else { "" }
+    }
+
+    pub fn score(&self) -> Option<Score<'_>> {
+        Score::of(vec![&self.eval])
+    }
+
+    fn run(&self) -> Option<inferwatch_domain::ids::RunNumber> {
+        self.eval.run().or_else(|| Some(self.overlay.as_ref()?.results.run_infos.first()?.id))
+    }
+}

@@ -1,0 +1,77 @@
+//! `/evaluation`: accuracy scores with their errors, and the answers behind them.
+
+mod board;
+mod samples;
+
+use std::sync::Arc;
+
+use leptos::prelude::*;
+
+use self::board::Board;
+use crate::{
+    address, api,
+    charts::{ranking_view, save_ranking},
+    components::*,
+    export::save_csv,
+    results::*,
+    settings::tr,
+};
+
+pub fn page() -> AnyView {
+    let (index, overlays) = (Remote::new(|| Some(api::index())), Overlays::follow());
+    let published = Remote::new(|| Some(api::evaluations("", None)));
+    let board = derived(move || {
+        overlays.settled()?;
+        Board::of(index.get()?, &published.get()?, &overlays.styled())
+    });
+    let shown = Arc::new(move || Some((board.get()?.model.clone(), None)));
+    let csv = move || _ = board.get().inspect(|board| save_csv(&board.title(), board.records()));
+    let png = move || _ = board.get().inspect(|board| save_ranking(&board.ranking(), &board.title(), &board.caption()));
+    let lasting = move || board.get().map_or(address::with(&[]), |board| board.lasting_address());
+    let dropping = drop_zone();
+    let body = live(move || match board.get() {
+        Some(board) if board.shown.is_empty() => block("card", vec![no_match()]),
+        Some(board) => {
+            let chart = block(
+                "card",
+                vec![
+                    ranking_view(board.ranking()),
+                    paragraph(
+                        "note",
+                        tr(
+                            "The mean of each configuration's latest day, with one standard error. Bars that overlap are a tie.",
+                            "每个配置最近一天的平均分及一个标准误。误差线重叠即可视为持平。",
+                        ),
+                    ),
+                ],
+            );
+            block("beside even top-aligned", vec![chart, live(move || board.table())])
+        }
+        None if index.get().is_none() => index.status(),
+        None if published.get().is_none() || overlays.settled().is_none() => published.status(),
+        None => block(
+            "card",
+            vec![empty(
+                tr("No eval is published yet", "还没有发布任何评测"),
+                tr(
+                    "Add `evals: [gsm8k]` to a family, or import the results of lm-eval:",
+                    "为配置族添加 evals: [gsm8k]，或导入 lm-eval 的结果：",
+                ),
+                "inferwatch import --publish PATH",
+            )],
+        ),
+    });
+    parts(vec![
+        heading(
+            tr("Evaluation", "准确率"),
+            vec![maybe(move || Some(board.get()?.controls())), file_button()],
+            exports(lasting, csv, png),
+        ),
+        filter_bar(index, move || Some(board.get()?.deployments.clone())),
+        dropping,
+        overlay_banners(overlays, index, shown.clone()),
+        samples::browser(board),
+        body,
+        overlay_verdicts(overlays, index, shown),
+    ])
+}

@@ -1,0 +1,56 @@
+//! The sheet as a plot.
+
+use std::sync::Arc;
+
+use inferwatch_domain::dashboard::{Spacing, figure};
+use leptos::prelude::*;
+
+use super::sheet::{Curve, Placed, Sheet, axis_name, axis_unit};
+use crate::{
+    address,
+    charts::{Axis, Dot, Layer, Plot, Series},
+    results::names,
+};
+
+pub fn plot(sheet: Arc<Sheet>) -> Plot {
+    let series = |curve: &Curve| {
+        let dot = |id: usize| Dot {
+            x: sheet.points[id].x,
+            y: sheet.points[id].y,
+            id,
+            is_minor: !sheet.points[id].is_on_frontier,
+        };
+        let link = sheet.lines.isolating(&sheet.points[curve.points.start].row.system);
+        Series {
+            name: curve.name.clone(),
+            style: curve.style,
+            line: curve.line.clone(),
+            dots: curve.points.clone().map(dot).collect(),
+            link: Some(link),
+        }
+    };
+    let spacing = |is_log| if is_log { Spacing::Log } else { Spacing::Linear };
+    let (name, statistic, unit) = (axis_name(sheet.axis), names::statistic(sheet.statistic), axis_unit(sheet.axis));
+    let (described, picked) = (sheet.clone(), sheet.clone());
+    Plot {
+        x: Axis::new(say!("{name}, {statistic} ({unit})", "{name}，{statistic}（{unit}）"), spacing(sheet.is_log.0)),
+        y: Axis::new(sheet.metric.title(), spacing(sheet.is_log.1)),
+        series: sheet.curves.iter().map(series).collect(),
+        describe: Box::new(move |id| tip(&described, &described.points[id])),
+        pick: Some(Box::new(move |id| address::set(&[("point", &picked.id(&picked.points[id]))]))),
+    }
+}
+
+fn tip(sheet: &Sheet, point: &Placed) -> AnyView {
+    let (curve, row) = (&sheet.curves[point.curve], &point.row);
+    let status = (curve.style.layer != Layer::Published).then(|| html! { <em>{curve.name.clone()}</em> });
+    let (conc, date) = (row.source.conc, row.source.date);
+    html! {
+        {status}
+        <strong>{curve.style.swatch()}{names::system(&sheet.index, &row.system)}</strong>
+        <span><b>{sheet.metric.format()(point.y)}</b>" "{sheet.metric.unit().trim_start_matches('$')}</span>
+        <span><b>{figure(point.x)}</b>" "{format!("{}, {}", axis_unit(sheet.axis), names::statistic(point.statistic))}</span>
+        <small>{names::shape(row)}</small>
+        <small>{say!("Concurrency {conc} · {date}", "并发 {conc} · {date}")}</small>
+    }
+}

@@ -1,0 +1,20 @@
+//! What the pages of results share: the choice of model, filters, prices, and runs laid over them.
+
+mod dropped;
+mod filters;
+pub mod metric;
+pub mod names;
+mod overlay;
+mod overlay_views;
+mod prices;
+mod record;
+mod selection;
+
+pub use dropped::{drop_zone, file_button};
+pub use filters::{Lines, filter_bar, filtered, filtered_among, no_match};
+pub use metric::{Metric, statistics};
+pub use overlay::{Overlay, Overlays};
+pub use overlay_views::{overlay_banners, overlay_verdicts};
+pub use prices::{Prices, prices_menu};
+pub use record::{point_record, system_record};
+pub use selection::{Chosen, Selection, date_picker};

@@ -1,0 +1,92 @@
+//! Keys as people say them.
+
+use inferwatch_domain::{
+    api::dashboard::Index,
+    dashboard::Row,
+    point::{Offload, System, Workload},
+};
+use leptos::prelude::*;
+
+use crate::{
+    charts::Style,
+    components::{stacked, text},
+    settings::tr,
+};
+
+const ENGINES: [(&str, &str); 7] = [
+    ("sglang", "SGLang"),
+    ("vllm", "vLLM"),
+    ("trt", "TRT"),
+    ("dynamo", "Dynamo"),
+    ("atom", "ATOM"),
+    ("mori", "MoRI"),
+    ("mooncake", "Mooncake"),
+];
+
+pub fn hardware(index: &Index, key: &str) -> String {
+    index.hardware.iter().find(|hardware| hardware.key == key).map_or(key, |hardware| &hardware.name).to_owned()
+}
+
+/// The display name of the group with this key.
+pub fn model(index: &Index, key: &str) -> String {
+    index
+        .models
+        .iter()
+        .find(|group| group.keys.iter().any(|own| own == key))
+        .map_or(key, |group| &group.name)
+        .to_owned()
+}
+
+pub fn engine(key: &str) -> String {
+    let word = |word| ENGINES.iter().find(|(known, _)| *known == word).map(|(_, name)| *name);
+    key.split('-').map(word).collect::<Option<Vec<_>>>().map_or(key.to_owned(), |words| words.join(" "))
+}
+
+pub fn speculation(method: &str) -> String {
+    match method {
+        "none" => say!("None", "无"),
+        "draft_model" => say!("Draft model", "草稿模型"),
+        method => method.to_uppercase(),
+    }
+}
+
+/// Such as `Dynamo TRT FP4 MTP`. The model's key is added where its group has several.
+pub fn software(index: &Index, system: &System) -> String {
+    let mut words = vec![engine(&system.framework), system.precision.to_uppercase()];
+    words.extend((system.spec_method != "none").then(|| speculation(&system.spec_method)));
+    let shares_name = index.models.iter().any(|group| group.keys.len() > 1 && group.keys.contains(&system.model));
+    words.extend(shares_name.then(|| system.model.clone()));
+    words.join(" ")
+}
+
+pub fn system(index: &Index, system: &System) -> String {
+    format!("{} {}", hardware(index, &system.hardware), software(index, system))
+}
+
+/// A system with its mark, over a line of detail.
+pub fn system_cell(index: &Index, of: &System, style: Style, detail: String) -> AnyView {
+    let (hardware, software) = (hardware(index, &of.hardware), software(index, of));
+    html! { <span class="marked">{style.swatch()}{stacked(html! { <b>{hardware}</b>" "{text(software)} }, detail)}</span> }
+}
+
+/// Such as `8 GPUs · TP8 EP8`.
+pub fn shape(row: &Row) -> String {
+    let offload = if row.source.offload_mode == Offload::On { tr(" · KV offload", " · KV 卸载") } else { "" };
+    format!("{} · {}{offload}", gpus(row.gpus), row.topology)
+}
+
+pub fn gpus(count: u32) -> String {
+    if count == 1 { "1 GPU".to_owned() } else { say!("{count} GPUs", "{count} GPU") }
+}
+
+pub fn workload(workload: Workload) -> String {
+    if workload == Workload::Agentic { say!("Agentic", "智能体") } else { workload.to_string() }
+}
+
+pub fn statistic(key: &str) -> &str {
+    match key {
+        "median" => tr("median", "中位数"),
+        "mean" => tr("mean", "平均值"),
+        percentile => percentile,
+    }
+}

@@ -1,0 +1,128 @@
+//! The prices and power that costs are worked out from: the registry's, under the user's own.
+
+use std::sync::Arc;
+
+use inferwatch_domain::{api::dashboard::Index, economics::Rates, format::number};
+use leptos::prelude::*;
+
+use super::names;
+use crate::{address, api::Rows, components::*, settings::tr};
+
+pub struct Prices {
+    index: Arc<Index>,
+    is_rental: bool,
+    /// Hardware keys with their figures, for each of [`OWN`].
+    own: [Vec<(String, f64)>; 2],
+}
+
+/// Such as `g_price=b200:2.5,h100:1.9`.
+const OWN: [&str; 2] = ["g_price", "g_kw"];
+
+impl Prices {
+    pub fn current(index: Arc<Index>) -> Self {
+        Self { index, is_rental: is_rental(), own: OWN.map(own_figures) }
+    }
+
+    pub fn of(&self, hardware: &str) -> Rates {
+        let [price, kw] = self.own.each_ref().map(|own| own.iter().find(|(key, _)| key == hardware).map(|(_, it)| *it));
+        let listed = listed(&self.index, self.is_rental, hardware);
+        Rates { price: price.or(listed.price), kw: kw.or(listed.kw) }
+    }
+
+    /// What a figure assumes, for a caption.
+    pub fn basis(&self) -> &'static str {
+        match (self.own[0].is_empty(), self.is_rental) {
+            (false, _) => tr("your prices", "自定义价格"),
+            (true, true) => tr("rental prices", "租用价格"),
+            (true, false) => tr("owning prices", "自建价格"),
+        }
+    }
+
+    /// Such as `$1.73/h · 1.71 kW`.
+    pub fn summary(&self, hardware: &str) -> String {
+        let Rates { price, kw } = self.of(hardware);
+        let price = price.map_or(say!("no price", "无价格"), |price| format!("${price:.2}/h"));
+        kw.map_or(price.clone(), |kw| format!("{price} · {} kW", number(kw)))
+    }
+}
+
+fn is_rental() -> bool {
+    let metric = address::parameter("i_metric");
+    match address::parameter("g_tco").as_str() {
+        "" => metric.contains("costr") || metric.ends_with("DollarR"),
+        chosen => chosen == "rental",
+    }
+}
+
+fn listed(index: &Index, is_rental: bool, key: &str) -> Rates {
+    let hardware = index.hardware.iter().find(|hardware| hardware.key == key);
+    hardware.map_or(Rates::default(), |it| Rates {
+        price: if is_rental { it.price_rental } else { it.price_owning },
+        kw: it.kw,
+    })
+}
+
+fn own_figures(parameter: &str) -> Vec<(String, f64)> {
+    let entry = |entry: &String| {
+        let (key, figure) = entry.rsplit_once(':')?;
+        Some((key.to_owned(), figure.parse().ok().filter(|figure: &f64| figure.is_finite() && *figure > 0.0)?))
+    };
+    address::list(parameter).iter().filter_map(entry).collect()
+}
+
+pub fn prices_menu(index: Remote<Index>, rows: impl Fn() -> Option<Arc<Rows>> + Send + Sync + 'static) -> AnyView {
+    let kinds = Memo::new(move |_| {
+        let rows = rows().unwrap_or_default();
+        Vec::from_iter(
+            std::collections::BTreeSet::from_iter(rows.iter().map(|row| &row.system.hardware)).into_iter().cloned(),
+        )
+    });
+    prices_of(index, kinds)
+}
+
+fn prices_of(index: Remote<Index>, kinds: Memo<Vec<String>>) -> AnyView {
+    let summary = maybe(move || Some(span("sentence", Prices::current(index.get()?).basis())));
+    let panel = maybe(move || {
+        let (index, is_rental, kinds) = (index.get()?, is_rental(), kinds.get());
+        let tiers = options(&[("owning", tr("Owning", "自建")), ("rental", tr("Rental", "租用"))]);
+        let tiers = segments(
+            "g_tco",
+            tr("Prices", "价格"),
+            tiers,
+            if is_rental { "rental" } else { "owning" },
+            &[("zoom", "")],
+        );
+        let reset = button("quiet", tr("Reset", "重置"), || address::set(&OWN.map(|parameter| (parameter, ""))));
+        let table = Table::of("prices", &kinds)
+            .plain(tr("Hardware", "硬件"), "", |key| text(names::hardware(&index, key)))
+            .plain(tr("$/GPU-hour", "美元/GPU·小时"), "number", |key| {
+                own_field(OWN[0], key, listed(&index, is_rental, key).price)
+            })
+            .plain(tr("All-in kW", "整机分摊 kW"), "number", |key| {
+                own_field(OWN[1], key, listed(&index, is_rental, key).kw)
+            })
+            .view();
+        let note = tr("Type your own over these. They go in the link.", "可直接输入自己的数值，它们会保存在链接中。");
+        Some(parts(vec![block("buttons", vec![tiers, reset]), table, paragraph("note", note)]))
+    });
+    menu("prices-menu", summary, panel)
+}
+
+fn own_field(parameter: &'static str, key: &str, listed: Option<f64>) -> AnyView {
+    let (name, key, own) = (format!("{parameter}-{key}"), key.to_owned(), key.to_owned());
+    let value = move || {
+        own_figures(parameter)
+            .into_iter()
+            .find(|(key, _)| *key == own)
+            .map(|(_, it)| it.to_string())
+            .unwrap_or_default()
+    };
+    let write = move |event| {
+        let (typed, mut all) = (event_target_value(&event), untrack(|| address::list(parameter)));
+        all.retain(|entry| entry.rsplit_once(':').is_some_and(|(other, _)| other != key));
+        all.extend((!typed.is_empty()).then(|| format!("{key}:{typed}")));
+        address::set(&[(parameter, &all.join(","))]);
+    };
+    let listed = listed.map(|figure| figure.to_string());
+    html! { <input type="number" min="0" step="any" aria-label=name.clone() name=name placeholder=listed prop:value=value on:change=write /> }
+}

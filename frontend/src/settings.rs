@@ -1,0 +1,78 @@
+//! The language and the theme, which the browser remembers.
+
+use std::{cell::Cell, sync::LazyLock};
+
+use inferwatch_domain::format::Lang;
+use leptos::prelude::*;
+
+use crate::address;
+
+const LANG_KEY: &str = "inferwatch.lang";
+/// `static/web/theme.js` reads it before anything is painted.
+const THEME_KEY: &str = "inferwatch.theme";
+
+pub static LANG_CHANGED: LazyLock<ArcTrigger> = LazyLock::new(ArcTrigger::new);
+static THEME_CHANGED: LazyLock<ArcTrigger> = LazyLock::new(ArcTrigger::new);
+
+thread_local! {
+    static LANG: Cell<Lang> = Cell::default();
+}
+
+/// The address decides the language, then the last choice, then the browser.
+pub fn load() {
+    let browser = window().navigator().language().and_then(|tag| Some(tag.get(..2)?.to_owned()));
+    let wishes = [Some(untrack(|| address::parameter("lang"))), stored(LANG_KEY), browser];
+    use_lang(wishes.into_iter().flatten().find_map(|wish| wish.parse().ok()).unwrap_or_default());
+}
+
+/// Not a signal: the whole app is drawn again when it changes.
+pub fn lang() -> Lang {
+    LANG.get()
+}
+
+pub fn tr<T>(en: T, zh: T) -> T {
+    lang().pick(en, zh)
+}
+
+pub fn switch_lang() {
+    use_lang(tr(Lang::Zh, Lang::En));
+    store(LANG_KEY, Some(tr("en", "zh")));
+    address::replace(&address::with(&[("lang", "")]));
+    LANG_CHANGED.notify();
+}
+
+pub fn is_dark() -> bool {
+    THEME_CHANGED.track();
+    root_attribute("data-theme").as_deref() == Some("dark")
+}
+
+pub fn switch_theme() {
+    let theme = if untrack(is_dark) { "light" } else { "dark" };
+    set_root_attribute("data-theme", theme);
+    store(THEME_KEY, Some(theme));
+    THEME_CHANGED.notify();
+}
+
+pub fn stored(key: &str) -> Option<String> {
+    window().local_storage().ok()??.get_item(key).ok()?
+}
+
+/// A browser may refuse, and the choice then lasts for this visit.
+pub fn store(key: &str, value: Option<&str>) {
+    if let Ok(Some(storage)) = window().local_storage() {
+        _ = value.map_or_else(|| storage.remove_item(key), |value| storage.set_item(key, value));
+    }
+}
+
+fn use_lang(lang: Lang) {
+    LANG.set(lang);
+    set_root_attribute("lang", tr("en", "zh-Hans"));
+}
+
+fn root_attribute(name: &str) -> Option<String> {
+    document().document_element()?.get_attribute(name)
+}
+
+fn set_root_attribute(name: &str, value: &str) {
+    document().document_element().map(|root| root.set_attribute(name, value));
+}

@@ -1,6 +1,7 @@
 //! Playing conversations: each turn goes out once those before it have ended and its pause is over.
 
 use std::{
+    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -19,7 +20,7 @@ use super::script::{Play, Script};
 use crate::{
     Progress,
     prompt::{Prompt, Prompts},
-    stream::Sender,
+    stream::{Failure, Sender, Timing},
     summary::{Sent, TurnId},
 };
 
@@ -120,7 +121,7 @@ impl Lanes {
             self.give_up.run_until_cancelled(sleep_until(due.min(window.deadline).into())).await?;
         }
         let at = Some(Instant::now()).filter(|now| *now < window.deadline)? - window.began;
-        let Ok(outcome) = timeout_at((window.deadline + GRACE).into(), self.sender.send(&prompt)).await else {
+        let Some(outcome) = with_grace(&self.sender, &prompt, window.deadline, GRACE).await else {
             self.unfinished.fetch_add(1, Relaxed);
             return None;
         };
@@ -146,5 +147,47 @@ impl Lanes {
     async fn prompt(self: &Arc<Self>, play: Play, turn: usize, is_warm_up: bool) -> Option<Prompt> {
         let lanes = self.clone();
         spawn_blocking(move || lanes.script.prompt(&lanes.prompts, play, turn, is_warm_up)).await.ok()
+    }
+}
+
+/// `None` if the request outlasts the grace. It has stalled if no stream at all had an event in that time.
+async fn with_grace(
+    sender: &Sender,
+    prompt: &Prompt,
+    deadline: Instant,
+    grace: Duration,
+) -> Option<Result<Timing, Failure>> {
+    let mut request = pin!(sender.send(prompt));
+    if let Ok(outcome) = timeout_at(deadline.into(), &mut request).await {
+        return Some(outcome);
+    }
+    let events = sender.events();
+    let outcome = timeout_at((deadline + grace).into(), request).await;
+    outcome.ok().or_else(|| (sender.events() == events).then_some(Err(Failure::Stalled(grace))))
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{io::AsyncWriteExt, net::TcpListener};
+
+    use super::*;
+    use crate::Target;
+
+    #[tokio::test]
+    async fn past_the_grace_a_silent_engine_has_stalled_and_a_slow_one_has_not() {
+        let grace = Duration::from_secs(1);
+        for (line, expected) in [(": ping\n", Some(Err(Failure::Stalled(grace)))), ("data: {}\n", None)] {
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
+            tokio::spawn(async move {
+                let (mut socket, mut next) = (listener.accept().await.unwrap().0, "HTTP/1.1 200 OK\r\n\r\n");
+                while socket.write_all(next.as_bytes()).await.is_ok() {
+                    next = line;
+                    sleep(Duration::from_millis(10)).await;
+                }
+            });
+            let sender = Sender::new(&Target::new(url, "m".into()), false).unwrap();
+            assert_eq!(with_grace(&sender, &Prompt::default(), Instant::now(), grace).await, expected);
+        }
     }
 }

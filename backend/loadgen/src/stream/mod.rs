@@ -33,6 +33,7 @@ pub struct Sender {
     idle: Mutex<Vec<Connection>>,
     stall_timeout: Duration,
     stalls_in_a_row: AtomicU32,
+    events: AtomicU32,
 }
 
 /// After this many the engine has hung, and each further request would only wait out the timeout.
@@ -43,8 +44,8 @@ const LINGER: Duration = Duration::from_millis(250);
 impl Sender {
     pub fn new(target: &Target, chat: bool) -> Result<Arc<Self>, LoadError> {
         let endpoint = Endpoint::new(target, if chat { "v1/chat/completions" } else { "v1/completions" })?;
-        let (idle, stalls_in_a_row) = Default::default();
-        Ok(Arc::new(Self { endpoint, idle, stall_timeout: target.stall_timeout, stalls_in_a_row }))
+        let (idle, stalls_in_a_row, events) = Default::default();
+        Ok(Arc::new(Self { endpoint, idle, stall_timeout: target.stall_timeout, stalls_in_a_row, events }))
     }
 
     /// Opens connections until `count` are idle. One that fails is left for its request to report.
@@ -54,6 +55,11 @@ impl Sender {
         let connect = |sender: Arc<Self>| async move { sender.endpoint.connect().await };
         let opened = JoinSet::from_iter((0..missing).map(|_| connect(self.clone()))).join_all().await;
         self.idle().extend(opened.into_iter().flatten());
+    }
+
+    /// Changes whenever any stream has an event.
+    pub fn events(&self) -> u32 {
+        self.events.load(Relaxed)
     }
 
     /// The clock starts with this call.
@@ -121,6 +127,7 @@ impl Sender {
                         Ok([]) => return Err(Failure::Transport("the server closed the connection without an answer".into())),
                         Err(error) => return Err(Failure::Transport(error.to_string())),
                     }
+                    self.events.fetch_add((reply.last_event() == at).into(), Relaxed);
                     if reply.is_done() && !response.is_whole() {
                         alarm.as_mut().reset((sent + Duration::from_secs_f64(reply.last_event()) + LINGER).into());
                     }

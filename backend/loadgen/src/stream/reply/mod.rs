@@ -70,6 +70,8 @@ struct Seen {
     /// The first completion chunk, for a reply whose tokens all print as nothing.
     first_blank: Option<f64>,
     finished: Option<f64>,
+    /// For another reason than its length.
+    has_stopped: bool,
     done: bool,
     usage: Option<Usage>,
 }
@@ -164,7 +166,7 @@ impl Reply {
         // The last line need not end, but one that was cut off is no event.
         self.feed(status, b"\n", at)
             .map_err(|failure| if matches!(failure, Failure::Malformed(_)) { Failure::Truncated } else { failure })?;
-        let Seen { last_event, texts, mut gaps, text, first_blank, finished, done, usage } = self.seen;
+        let Seen { last_event, texts, mut gaps, text, first_blank, finished, has_stopped, done, usage } = self.seen;
         if last_event.is_none() {
             return Err(Failure::Malformed("it has no event".into()));
         }
@@ -185,7 +187,9 @@ impl Reply {
             input_tokens: usage.and_then(|usage| usage.prompt_tokens).unwrap_or(prompt.input_tokens),
             output_tokens,
             cached_tokens: usage.and_then(|usage| usage.prompt_tokens_details?.cached_tokens),
+            // Chunks may hold several tokens, so few of them mean a short reply only if it stopped by itself.
             share_of_asked: counted
+                .or(has_stopped.then_some(output_tokens))
                 .map_or(1.0, |tokens| (f64::from(tokens) / f64::from(prompt.output_tokens)).min(1.0)),
             has_usage: counted.is_some(),
             text: text.unwrap_or_default(),
@@ -228,7 +232,10 @@ impl Seen {
             match choice.finish_reason.as_deref() {
                 Some("abort" | "error") => return Err(Failure::Aborted),
                 Some("") | None => {}
-                Some(_) => _ = self.finished.get_or_insert(at),
+                Some(reason) => {
+                    self.finished.get_or_insert(at);
+                    self.has_stopped = reason != "length";
+                }
             }
             if let Some((text, more)) = self.text.as_mut().zip(choice.delta.and_then(|delta| delta.content)) {
                 text.push_str(&more);

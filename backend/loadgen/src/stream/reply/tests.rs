@@ -57,6 +57,8 @@ fn only_a_long_exact_repetition_is_a_loop() {
 #[test]
 fn short_replies_and_missing_usage_are_flagged() {
     assert!(read(&[LAST, &USAGE.replace('5', "2")]).unwrap().is_short());
+    assert_eq!(read(&[TEXT, &LAST.replace("length", "stop")]).unwrap().share_of_asked, 0.4);
+    assert!(!read(&[TEXT, LAST]).unwrap().is_short());
     let uncounted = read(&[TEXT, LAST, "[DONE]"]).unwrap();
     assert_eq!((uncounted.has_usage, uncounted.input_tokens, uncounted.output_tokens), (false, 6, 2));
 }

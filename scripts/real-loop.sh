@@ -2,7 +2,7 @@
 # The whole loop with nothing faked: llama.cpp build 6191 is measured on SmolLM2-135M, build 9222 is pushed to a real
 # registry, and the cron job's candidate is validated, approved in Chromium and read back from the API.
 #
-# This script builds the model and the two images; tests/loop/real_engine.rs drives the rest.
+# This script builds the model and the two images; tests/loop/real_{engine,load}.rs drive the rest.
 # Needs docker, docker-registry, chromedriver, micromamba and python3. MODEL=FILE.gguf saves building the model.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -49,5 +49,5 @@ build_image() {
 [[ -f $model ]] || build_model
 for build in "${builds[@]}"; do build_image "$build"; done
 
-REAL_LOOP_IMAGE=$image REAL_LOOP_MODEL=$(realpath "$model") \
-    cargo test --workspace --test blackbox real_engine -- --ignored --nocapture
+REAL_LOOP_IMAGE=$image REAL_LOOP_MODEL=$(realpath "$model") REAL_LOOP_CACHE=$(realpath "$cache") \
+    cargo test --workspace --test blackbox -- real_engine real_load --ignored --nocapture --test-threads 1

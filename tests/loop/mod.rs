@@ -8,6 +8,7 @@ mod github_runs;
 mod many_servers;
 mod plain_path;
 mod real_engine;
+mod real_load;
 mod regressions;
 mod repairs;
 mod slurm;

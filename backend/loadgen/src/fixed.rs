@@ -146,7 +146,17 @@ mod tests {
 
     fn made(range_ratio: f64, warmup: u32) -> [Queue; 2] {
         let (rate, style) = (Some(50.0), Default::default());
-        let load = FixedLoad { isl: 100, osl: 10, concurrency: 1, requests: 1000, warmup, range_ratio, rate, style };
+        let load = FixedLoad {
+            isl: 100,
+            osl: 10,
+            concurrency: 1,
+            requests: 1000,
+            warmup,
+            range_ratio,
+            rate,
+            requires_power: false,
+            style,
+        };
         queues(&Prompts::new(&Words::without_tokenizer(false), "m", false), &load, 1).unwrap()
     }
 

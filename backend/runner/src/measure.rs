@@ -2,7 +2,8 @@
 
 use inferwatch_domain::{
     job::{JobSpec, Outcome, Task},
-    measurement::{EvalTask, FixedLoad, RequestStyle},
+    measurement::{EvalTask, FixedLoad, Measurement, RequestStyle},
+    point::keys,
 };
 use inferwatch_http::{Url, is_loopback};
 use inferwatch_loadgen::{Datasets, Devices, Gsm8k, LoadError, Progress, Replay, Target, Words};
@@ -50,7 +51,19 @@ impl Meter {
                 .await
                 .map(|score| Outcome::Scored { score }),
         };
-        outcome.unwrap_or_else(|error| Outcome::Failed { error: error.to_string() })
+        let requires_power = matches!(spec.task, Task::Fixed(FixedLoad { requires_power: true, .. }));
+        match outcome {
+            Ok(Outcome::Measured { measurement }) if requires_power && lacks_only_power(&measurement) => {
+                let why = if target.devices.is_some() {
+                    measurement.warnings.join("; ")
+                } else {
+                    "the engine is on no GPU of this runner".to_owned()
+                };
+                Outcome::Failed { error: format!("the scenario has `require-power`, and no power was measured: {why}") }
+            }
+            Ok(outcome) => outcome,
+            Err(error) => Outcome::Failed { error: error.to_string() },
+        }
     }
 
     /// For heartbeats, such as `measuring: 12 of 40 requests`.
@@ -80,6 +93,10 @@ impl Meter {
     async fn words(&self, style: &RequestStyle) -> Result<Words, LoadError> {
         self.datasets.words(style.tokenizer.as_deref(), style.chat).await
     }
+}
+
+fn lacks_only_power(measurement: &Measurement) -> bool {
+    measurement.failure().is_none() && measurement.metrics.number(keys::POWER_VALID).is_none()
 }
 
 impl Gpus {

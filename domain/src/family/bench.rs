@@ -50,6 +50,7 @@ impl Bench {
                 warmup: self.warmups_per_stream.saturating_mul(concurrency),
                 range_ratio: self.range_ratio,
                 rate: None,
+                requires_power: false,
                 style,
             }),
             Workload::Agentic => Task::Replay(TraceLoad {

@@ -8,7 +8,7 @@ use super::{Entry, Family, PlannedEval, Recipe, Role, scenario::KvOffloading};
 use crate::{
     hash::fingerprint,
     image::ImageRef,
-    job::JobSpec,
+    job::{JobSpec, Task},
     models::model_key,
     point::{Config, Metrics, Offload, Point, PointKey, Workers, Workload},
 };
@@ -69,13 +69,16 @@ impl Family {
         eval: Option<&str>,
     ) -> Result<JobSpec, Unmeasurable> {
         let block = self.serve.as_ref().or(self.script.as_ref()).ok_or(Unmeasurable::NoServe)?;
-        let (_, entry) = self.scenarios.entries().nth(point.entry as usize).ok_or(Unmeasurable::NoServe)?;
-        let task = match eval {
+        let (scenario, entry) = self.scenarios.placed().nth(point.entry as usize).ok_or(Unmeasurable::NoServe)?;
+        let mut task = match eval {
             _ if self.script.is_some() => self.script_task(&point, eval),
             _ if self.multinode => Err(Unmeasurable::Multinode),
             Some(task) => self.bench.eval(task, point.conc).ok_or(Unmeasurable::UnknownEval),
             None => self.bench.task(point.workload, point.conc, self.sweep.agentx_fast),
         }?;
+        if let Task::Fixed(load) = &mut task {
+            load.requires_power = scenario.require_power;
+        }
         Ok(JobSpec {
             family: key.to_owned(),
             image: image.clone(),

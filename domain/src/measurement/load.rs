@@ -15,6 +15,9 @@ pub struct FixedLoad {
     pub range_ratio: f64,
     /// Poisson arrivals a second. Without it, each stream sends its next request as its last ends.
     pub rate: Option<f64>,
+    /// Whether a job fails if its GPUs' power cannot be measured.
+    #[serde(default)]
+    pub requires_power: bool,
     pub style: RequestStyle,
 }
 

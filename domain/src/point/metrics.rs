@@ -35,6 +35,7 @@ pub mod keys {
     /// An eval's headline score is the first of these that it has.
     pub const SCORES: [&str; 3] = ["em_strict", "score", "em_flexible"];
     pub const REQUEST_ERRORS: &str = "request_errors";
+    pub const POWER_VALID: &str = "power_valid";
 }
 
 impl Statistic {

@@ -1,7 +1,7 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use super::*;
-use crate::support::{Server, list, text};
+use crate::support::{Lab, Server, list, text};
 
 fn bench(url: &str, more: &str) -> Command {
     command(&format!("bench --url {url} --model paced --isl 32 --osl 65 --concurrency 2 --requests 4 {more}"))
@@ -124,4 +124,14 @@ async fn a_result_is_uploaded_as_an_unofficial_run_and_a_missing_fact_is_found_f
     assert_eq!([&row["isl"], &row["conc"], &row["decode_tp"]], [32, 2, 4]);
     assert_eq!(row["metrics"]["output_tput_per_gpu"], printed["metrics"]["output_tput_tps"].as_f64().unwrap() / 4.0);
     assert_eq!(server.published("paced").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_scenario_that_requires_power_fails_without_it() {
+    let Some(lab) = Lab::new().await else { return };
+    lab.push("v1", "paced 1");
+    let server = Server::start(&lab.family("a", 1).replace("isl: 64,", "require-power: true, isl: 64,"), &[]).await;
+    let _runner = Process::start(server.runner_command("process").await.args(["--gpus", "0"]));
+    let failed = server.family_status("a", "failed").await.to_string();
+    assert!(failed.contains("no power was measured"), "{failed}");
 }

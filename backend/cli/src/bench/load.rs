@@ -69,7 +69,17 @@ impl LoadArgs {
         let (isl, osl) = (self.isl.unwrap_or_default(), self.osl.unwrap_or_default());
         let requests = self.requests.unwrap_or(concurrency * FixedLoad::REQUESTS_PER_STREAM);
         let warmup = self.warmup.unwrap_or(concurrency * FixedLoad::WARMUPS_PER_STREAM);
-        FixedLoad { isl, osl, concurrency, requests, warmup, range_ratio, rate, style: self.style() }
+        FixedLoad {
+            isl,
+            osl,
+            concurrency,
+            requests,
+            warmup,
+            range_ratio,
+            rate,
+            requires_power: false,
+            style: self.style(),
+        }
     }
 
     pub fn replay(&self) -> TraceLoad {

@@ -59,7 +59,7 @@ impl Power {
         let watts = Sample::new(self.watts.clone()).ok_or("the measurement ended before the first reading")?;
         let figure = |key| of.number(key).unwrap_or(f64::NAN);
         let mut figures = Metrics::from_iter([
-            ("power_valid", 1.0),
+            (keys::POWER_VALID, 1.0),
             ("total_gpu_energy_j", watts.mean() * figure("duration_seconds")),
             ("joules_per_input_token", watts.mean() / figure(keys::INPUT_TPS)),
             ("joules_per_output_token", watts.mean() / figure(keys::OUTPUT_TPS)),

@@ -64,7 +64,7 @@ async fn a_candidate_scores_gsm8k_and_shows_its_delta() {
     assert!(text(&report).lines().any(|line| line.contains("gsm8k c2") && line.contains(" pp")));
 
     let evals = server.get("/api/v1/evaluations").await;
-    let samples = server.get(&format!("/api/v1/eval-samples?eval_result_id={}", evals[0]["id"])).await;
+    let samples = server.get(&format!("/api/v1/eval-samples?eval_result_id={}", text(&evals[0]["id"]))).await;
     let questions = fs::read_to_string(data.join("gsm8k/test.jsonl")).unwrap();
     assert_eq!(list(&samples["samples"]).len(), 1);
     for (sample, question) in list(&samples["samples"]).iter().zip(questions.lines()) {

@@ -17,6 +17,8 @@ pub struct Row {
     pub gpus: u32,
     /// Its value for each of [`Facet::ALL`].
     facets: [String; 6],
+    /// For each of [`Horizontal::STATISTICS`] and each axis. Looking them up by name was most of a redraw.
+    latencies: [[Option<f64>; 3]; 6],
 }
 
 impl Row {
@@ -37,7 +39,11 @@ impl Row {
             Facet::Disaggregated => config.is_disaggregated().to_string(),
             Facet::Gpus => gpus.to_string(),
         });
-        Some(Self { system: config.system(), source, workload, topology, gpus, facets })
+        let latencies = Horizontal::STATISTICS.map(|statistic| {
+            let read = |name: &str| source.metrics.number(&[statistic, "_", name].concat()).filter(|it| *it > 0.0);
+            [read("intvty").or_else(|| read("tpot").map(f64::recip)), read("e2el"), read("ttft")]
+        });
+        Some(Self { system: config.system(), source, workload, topology, gpus, facets, latencies })
     }
 
     pub fn facet(&self, facet: Facet) -> &str {
@@ -73,12 +79,7 @@ impl Row {
 
     /// `statistic` is such as `median` or `p90`.
     pub fn latency(&self, axis: Horizontal, statistic: &str) -> Option<f64> {
-        let read = |name: &str| self.source.metrics.number(&[statistic, "_", name].concat()).filter(|it| *it > 0.0);
-        match axis {
-            Horizontal::Interactivity => read("intvty").or_else(|| read("tpot").map(f64::recip)),
-            Horizontal::EndToEnd => read("e2el"),
-            Horizontal::Ttft => read("ttft"),
-        }
+        self.latencies[Horizontal::STATISTICS.iter().position(|known| *known == statistic)?][axis as usize]
     }
 
     /// By `statistic` where the row has it, else by the median or the mean; with the one that was used.

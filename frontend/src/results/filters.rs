@@ -16,6 +16,7 @@ use crate::{address, api::Rows, charts::Style, components::*, settings::tr};
 const PARAMETERS: [&str; 6] = ["i_hw", "i_prec", "i_fw", "i_spec", "i_disagg", "i_count"];
 /// With more systems than this, each kind of hardware gets one line unless the address says otherwise.
 const FEW: usize = 8;
+const MANY: usize = 30;
 
 /// Whether a line is one system, or the best of all on one kind of hardware.
 pub struct Lines {
@@ -142,7 +143,9 @@ impl Lines {
         match () {
             () if self.is_by_hardware || !self.systems.iter().any(shares_hardware) => own,
             () if self.systems.len() <= FEW || has_one_kind => Style::nth(place),
-            () => Style { shape: place, ..own },
+            // Among very many lines shapes tell nothing apart, and each look is one more series to draw.
+            () if self.systems.len() > MANY => own,
+            () => Style { shape: place % 3, ..own },
         }
     }
 

@@ -29,12 +29,15 @@ struct Grid {
     columns: usize,
 }
 
+/// The places that a line passes through.
+type Trace = Vec<(f64, f64)>;
+
 /// Each name's top left corner, or `None` where there is no room. Earlier names choose first.
 pub fn place_labels(labels: &[Label], size: (f64, f64)) -> Vec<Option<(f64, f64)>> {
     let (columns, rows) = ((size.0 / CELL) as usize + 1, (size.1 / CELL) as usize + 1);
     let mut grid = Grid { cells: vec![Held::Nothing; columns * rows], size, columns };
     let traces: Vec<_> = labels.iter().enumerate().map(|(owner, label)| grid.trace(owner, &label.path)).collect();
-    let place = |(owner, (label, trace)): (usize, (&Label, Vec<(f64, f64)>))| {
+    let place = |(owner, (label, trace)): (usize, (&Label, Trace))| {
         let (width, height) = label.size;
         let beside = [(GAP, -height / 2.0), (GAP / 2.0, -height - GAP / 2.0), (-width / 2.0, -height - GAP)];
         let others = [(-width - GAP, -height / 2.0), (-width - GAP / 2.0, GAP / 2.0), (-width / 2.0, GAP)];

@@ -70,8 +70,10 @@ impl From<Js> for JsValue {
     }
 }
 
+type Draw = Box<dyn Fn(&Theme) -> Option<Js>>;
+
 /// Fills its parent, keeps `size` up to date, and draws again when a signal that `draw` read changes.
-pub fn canvas(size: RwSignal<Size>, draw: Box<dyn Fn(&Theme) -> Option<Js>>) -> AnyView {
+pub fn canvas(size: RwSignal<Size>, draw: Draw) -> AnyView {
     let (element, is_loaded) = (NodeRef::<Div>::new(), RwSignal::new(false));
     let drawn = StoredValue::new_local(None::<(Echarts, ResizeObserver, Closure<dyn Fn()>)>);
     spawn_local(async move {

@@ -201,7 +201,7 @@ pub fn curves_plot(comparison: &Comparison, sides: [&str; 2]) -> Plot {
             (_, 0) => Style::nth(index),
             _ => Style { layer: Layer::Proposed, ..Style::nth(index) },
         };
-        series.extend((!dots.is_empty()).then(|| Series { name, style, line, dots, link: None }));
+        series.extend((!dots.is_empty()).then_some(Series { name, style, line, dots, link: None }));
     }
     let statistic = match shared {
         Some(Statistic::Median) => tr("median", "中位数"),

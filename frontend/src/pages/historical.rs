@@ -139,12 +139,12 @@ impl History {
     }
 
     fn nothing_to_draw(&self) -> Option<AnyView> {
-        let speeds = self
+        let mut speeds = self
             .events
             .iter()
             .flatten()
             .filter_map(|it| it.row.nearest_latency(Horizontal::Interactivity, self.statistic));
-        let Some((near, _)) = speeds.last() else { return Some(no_match()) };
+        let Some((near, _)) = speeds.next_back() else { return Some(no_match()) };
         let (target, near) = (number(self.target), figure(near));
         let advice = say!(
             "A measured point lies at {near} tok/s/user. Try a target near it.",

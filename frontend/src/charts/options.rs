@@ -17,6 +17,9 @@ pub const FONT_SIZE: f64 = 12.0;
 const MOST_NAMES: usize = 16;
 /// From this many dots, a series is drawn as one path.
 const MANY: u32 = 40;
+/// From this many dots in a plot, the faint ones are specks: under 4 pixels ECharts fills boxes and traces no outline.
+const CROWD: usize = 1500;
+const SPECK: f64 = 3.5;
 const DIMMED: f64 = 0.12;
 
 /// `focus` is the series that stands out. `notes` are more things to write on it.
@@ -26,6 +29,7 @@ pub fn plot_option(plot: &Plot, frame: &Frame, theme: &Theme, focus: Option<usiz
     let is_dimmed = |index: usize| focus.is_some_and(|focus| focus != index);
     // ECharts spends about a millisecond on each series, so those that look alike are drawn as one.
     let batches = grouped(plot.series.iter().enumerate(), |(index, series)| (!is_dimmed(*index), series.style));
+    let is_crowded = plot.series.iter().map(|series| series.dots.len()).sum::<usize>() >= CROWD;
     let mut drawn = Vec::new();
     for batch in batches {
         let (style, opacity) = (batch[0].1.style, if is_dimmed(batch[0].0) { DIMMED } else { 1.0 });
@@ -41,7 +45,10 @@ pub fn plot_option(plot: &Plot, frame: &Frame, theme: &Theme, focus: Option<usiz
         for is_minor in [true, false] {
             let of_kind = batch.iter().flat_map(|(_, series)| &series.dots).filter(|dot| dot.is_minor == is_minor);
             let places = Vec::from_iter(of_kind.flat_map(|dot| [dot.x * x_unit, dot.y]));
-            drawn.extend((!places.is_empty()).then(|| dots(style, theme, opacity, is_minor, places)));
+            let marks = (!places.is_empty()).then(|| dots(style, theme, opacity, is_minor, places));
+            drawn.extend(
+                marks.map(|marks| if is_minor && is_crowded { marks.with("symbolSize", SPECK) } else { marks }),
+            );
         }
     }
     notes.extend(names(plot, frame, theme, focus));

@@ -43,14 +43,14 @@ pub async fn changelog(ctx: Ctx) -> Result<Json<Vec<ChangelogEntry>>> {
 }
 
 /// Every family as a family file, with the images and repairs that were approved.
-#[utoipa::path(responses((status = 200, body = String, content_type = "application/yaml")), tag = "families")]
+#[utoipa::path(responses((status = 200, body = serde_json::Value, content_type = "application/yaml")), tag = "families")]
 #[get("/api/v1/families.yaml")]
 pub async fn export(ctx: Ctx) -> Result<HttpResponse> {
     Ok(HttpResponse::Ok().content_type(YAML).body(families::export_families(&ctx.store).await?))
 }
 
 /// The changelog in InferenceX's format, oldest first.
-#[utoipa::path(responses((status = 200, body = String, content_type = "application/yaml")), tag = "families")]
+#[utoipa::path(responses((status = 200, body = serde_json::Value, content_type = "application/yaml")), tag = "families")]
 #[get("/api/v1/perf-changelog.yaml")]
 pub async fn perf_changelog(ctx: Ctx, request: HttpRequest) -> Result<HttpResponse> {
     let asked_at = request.connection_info().clone();

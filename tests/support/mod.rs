@@ -17,7 +17,7 @@ pub use server::{PASSWORD, Server};
 pub use slurm::{Slurm, stand_ins};
 
 /// Generous, since it only bounds how long a broken test takes.
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Polls until `check` gives a value.
 pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {

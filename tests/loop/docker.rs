@@ -15,7 +15,8 @@ fn push(registry: &Registry, tag: &str) -> String {
         format!("FROM scratch\nCOPY engine /\nENTRYPOINT [\"/absent\"]\nLABEL v={local}-{tag}\n"),
     )
     .unwrap();
-    docker(&["build", "--quiet", "--tag", &local, folder.path().to_str().unwrap()]);
+    // A cached step would be shared with another test, which may remove it during this build.
+    docker(&["build", "--no-cache", "--quiet", "--tag", &local, folder.path().to_str().unwrap()]);
     registry.push(&local, &format!("paced:{tag}"))
 }
 

@@ -51,10 +51,10 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
     let registries = Registries::new(registries);
     let watcher = Arc::new(Watcher::new(store.clone(), registries));
     tokio::spawn(watcher.clone().scan_and_log(Scan::BaselinesOnly));
-    let (scanning, ticking, reaper) = (watcher.clone(), store.clone(), Arc::<Mutex<Reaper>>::default());
+    let (scanning, leases) = (watcher.clone(), (store.clone(), Arc::<Mutex<Reaper>>::default()));
     let mut cron = Cron::start().await?;
     cron.add(&scan_cron, move || scanning.clone().scan_and_log(Scan::Scheduled)).await?;
-    cron.add(&Schedule::every_second(), move || tick(ticking.clone(), reaper.clone())).await?;
+    every_second(&mut cron, &leases, "check the leases", reap).await?;
 
     every_second(&mut cron, &store, "send notices", |store| async move { notify::deliver(&store).await }).await?;
     every_second(&mut cron, &store, "ask the adviser", consult).await?;
@@ -101,11 +101,8 @@ async fn consult(store: Store) -> Result<()> {
     }
 }
 
-async fn tick(store: Store, reaper: Arc<Mutex<Reaper>>) {
-    let Ok(mut reaper) = reaper.try_lock() else { return };
-    if let Err(error) = reaper.tick(&store).await {
-        tracing::error!("cannot check the leases: {error}");
-    }
+async fn reap((store, reaper): (Store, Arc<Mutex<Reaper>>)) -> Result<()> {
+    reaper.lock().await.tick(&store).await
 }
 
 /// A tick is skipped while the last is still at work.

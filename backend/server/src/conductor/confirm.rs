@@ -19,7 +19,7 @@ pub(super) async fn queue(tx: &Tx, candidate: &mut StoredCandidate) -> Result<()
     let [old_batch, new_batch] =
         [old_run, new_run].map(|run| jobs::batch(candidate, run, Stage::Confirm, &evidence.family.runner));
     let ticket = jobs::ticket(tx, candidate).await?;
-    for (old, new) in evidence.suspects(candidate) {
+    for (old, new) in evidence.suspects(candidate, &evidence.compare()) {
         let first = tx.insert_job(&old_batch, &old, &ticket).await?;
         tx.insert_job(&new_batch, &new, &Ticket { after: Some(first.id), ..ticket.clone() }).await?;
     }

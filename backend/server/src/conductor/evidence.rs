@@ -109,8 +109,9 @@ impl Evidence {
         if let Some(label) = self.lacking(candidate) {
             return Event::Uncovered { label };
         }
-        let Comparison { verdict, why, .. } = self.compare();
-        match self.suspects(candidate).len() {
+        let comparison = self.compare();
+        let (suspects, Comparison { verdict, why, .. }) = (self.suspects(candidate, &comparison), comparison);
+        match suspects.len() {
             points @ 1.. if candidate.machine.state.is_working() && candidate.findings.confirming.is_none() => {
                 Event::Suspected { verdict, why, points }
             }
@@ -120,9 +121,8 @@ impl Evidence {
     }
 
     /// The points behind a bad verdict, each as a job for the old image and one for the new.
-    pub(super) fn suspects(&self, candidate: &StoredCandidate) -> Vec<(JobSpec, JobSpec)> {
-        let (comparison, old_image) = (self.compare(), &candidate.old_image);
-        let labels = suspects(&comparison);
+    pub(super) fn suspects(&self, candidate: &StoredCandidate, comparison: &Comparison) -> Vec<(JobSpec, JobSpec)> {
+        let (labels, old_image) = (suspects(comparison), &candidate.old_image);
         // Without a digest, a moving tag now names the new image.
         let has_old = old_image.digest().is_some() || old_image.tag() != self.image.tag();
         let [old, new] = [(&self.unrepaired, old_image), (&self.family, &self.image)].map(|(family, image)| {

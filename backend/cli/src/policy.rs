@@ -52,7 +52,7 @@ pub struct PolicyArgs {
 
 impl PolicyArgs {
     pub fn read(self) -> Result<Policy> {
-        let rules = crate::triage::rules(self.triage_rules.as_deref())?;
+        let rules = Some(crate::triage::rules(self.triage_rules.as_deref())?);
         let adviser =
             self.adviser_url.zip(self.adviser_model).map(|(url, model)| Adviser::new(url, model, self.adviser_key));
         let Self { max_candidates, cooldown, retry_pause, webhook_url: webhook, public_url, .. } = self;

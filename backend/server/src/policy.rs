@@ -8,7 +8,8 @@ use inferwatch_http::Url;
 use crate::adviser::Adviser;
 
 pub struct Policy {
-    pub rules: Rules,
+    /// `None` takes the built-in ones, which a command that only opens the store then never compiles.
+    pub rules: Option<Rules>,
     pub adviser: Option<Adviser>,
     /// How long a runner that failed a job waits for its first retry. The second waits four times as long.
     pub retry_pause: Duration,
@@ -30,7 +31,7 @@ impl Policy {
 impl Default for Policy {
     fn default() -> Self {
         Self {
-            rules: Rules::built_in(),
+            rules: None,
             adviser: None,
             retry_pause: Self::RETRY_PAUSE,
             max_candidates: None,

@@ -5,7 +5,7 @@ use inferwatch_domain::{
     candidate::Event,
     ids::JobId,
     job::{JobState, Outcome},
-    triage::{Class, Triage},
+    triage::{Class, Rules, Triage},
 };
 
 use super::{held, storable};
@@ -62,9 +62,9 @@ async fn triage(
     }
     let tx = store.read().await?;
     let log = tx.last_log_of(&held(&tx, token, id, key).await?.0).await?;
-    let policy = tx.policy.clone();
+    let rules = tx.policy.rules.clone();
     drop(tx);
-    tokio::task::spawn_blocking(move || policy.rules.triage(&log, &error))
+    tokio::task::spawn_blocking(move || rules.unwrap_or_else(Rules::built_in).triage(&log, &error))
         .await
         .map_err(Error::system("cannot read a log"))
 }

@@ -77,7 +77,7 @@ pub async fn upload(ctx: Ctx, caller: Caller, request: HttpRequest, body: Body) 
     let inputs = vec![Input::Named { name, path: file.to_path_buf() }];
     if is_dry {
         let today = ctx.store.now().date_naive();
-        let reading = web::block(move || import::dry_run(&inputs, &options, today, ROWS_SHOWN));
+        let reading = web::block(move || import::small_dry_run(&inputs, &options, today, ROWS_SHOWN));
         return reading.await.map_err(Error::system("cannot read the file"))?.map(Json);
     }
     import::import(&ctx.store, inputs, options, ImportSettings { publishing, rows_shown: ROWS_SHOWN }).await.map(Json)

@@ -10,7 +10,7 @@ use inferwatch_domain::{
     import::{ChangelogRecord, EvalRecord, PointRecord, Record, RunKey, Skipped, StatsRecord},
 };
 
-use super::{ImportSettings, eval_row, point_row, publication, runs::Runs};
+use super::{ImportSettings, Publishing, eval_row, point_row, publication, runs::Runs, uploads};
 use crate::{
     Result,
     store::{Tx, Writer, Written},
@@ -39,14 +39,17 @@ impl<'a> Importer<'a> {
             tx,
             settings,
             writer: Writer::new(tx),
-            runs: Runs::default(),
+            runs: Runs::new(settings.publishing == Publishing::Forbidden),
             hardware_keys,
             summary: ImportSummary::default(),
         })
     }
 
     pub async fn take_all(&mut self, records: Vec<Record>) -> Result<()> {
-        for record in records {
+        for mut record in records {
+            if self.settings.publishing == Publishing::Forbidden {
+                uploads::limit_ids(&mut record);
+            }
             match record {
                 Record::Run(facts) => self.runs.tell(facts),
                 Record::Point(point) => self.point(*point).await?,
@@ -83,6 +86,7 @@ impl<'a> Importer<'a> {
         if self.summary.benchmarks.len() < self.settings.rows_shown {
             self.summary.benchmarks.push(point_row(&record, date, touched.run.facts.url.clone()));
         }
+        touched.brought.iter_mut().for_each(|brought| brought.point(&record.point));
         if touched.is_fresh && touched.scope_dates.is_empty() {
             self.writer.knows_empty(touched.run.id);
         }
@@ -99,6 +103,7 @@ impl<'a> Importer<'a> {
         if self.summary.evaluations.len() < self.settings.rows_shown {
             self.summary.evaluations.push(eval_row(&record, date, touched.run.facts.url.clone()));
         }
+        touched.brought.iter_mut().for_each(|brought| brought.eval(&record.eval));
         touched.has_changed |= count(&mut self.summary.evals, self.writer.eval(touched.run.id, date, record).await?);
         Ok(())
     }
@@ -113,6 +118,7 @@ impl<'a> Importer<'a> {
 
     async fn changelog(&mut self, entry: ChangelogRecord) -> Result<()> {
         let touched = self.runs.of(self.tx, &entry.run, entry.date).await?;
+        touched.brought.iter_mut().for_each(|brought| brought.entry(&entry));
         let is_copy = |stored: &ChangelogRecord| {
             (&stored.config_keys, &stored.description) == (&entry.config_keys, &entry.description)
         };

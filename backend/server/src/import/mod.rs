@@ -1,12 +1,15 @@
 //! Storing what files hold. An import is one transaction: all of it or nothing.
 
+mod by_id;
 mod export;
 mod importer;
 mod publication;
 mod runs;
+mod uploads;
 
 use std::ops::ControlFlow;
 
+pub use by_id::{publish_run, withdraw_run};
 use chrono::NaiveDate;
 pub use export::{export_all, export_run};
 pub use importer::Importer;
@@ -18,7 +21,6 @@ use inferwatch_domain::{
     import::{EvalRecord, PointRecord, Record, RunKey},
 };
 use inferwatch_formats::{Input, Options};
-pub use publication::{publish_run, withdraw_run};
 use tokio::sync::mpsc;
 
 use crate::{
@@ -35,7 +37,7 @@ pub struct ImportSettings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Publishing {
-    /// For an uploader: everything stays unofficial, even what an export says was published.
+    /// For an uploader: everything stays unofficial, even what an export says was published, and only uploads change.
     Forbidden,
     /// Only what an export says was published is.
     Unasked,
@@ -45,6 +47,8 @@ pub enum Publishing {
 }
 
 const RECORDS_AT_ONCE: usize = 500;
+/// Of the records, as an export would write them.
+const MAX_DRY_RUN: usize = 32 << 20;
 
 pub async fn import(
     store: &Store,
@@ -111,6 +115,28 @@ pub fn dry_run(inputs: &[Input], options: &Options, today: NaiveDate, rows_shown
         evals: tally(found.evals.len()),
         skipped: found.skipped.clone(),
     })
+}
+
+/// A dry run holds every row to merge the copies, so a server first checks that they are few enough.
+pub fn small_dry_run(
+    inputs: &[Input],
+    options: &Options,
+    today: NaiveDate,
+    rows_shown: usize,
+) -> Result<ImportSummary> {
+    let mut size = 0;
+    let read = inferwatch_formats::read(inputs, options, &mut |record| {
+        size += serde_json::to_vec(&record).map_or(0, |bytes| bytes.len());
+        if size > MAX_DRY_RUN { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    if size > MAX_DRY_RUN {
+        return Err(Error::BadRequest(format!(
+            "the server checks at most {} MiB of results; use `inferwatch import --dry-run`",
+            MAX_DRY_RUN >> 20
+        )));
+    }
+    read?;
+    dry_run(inputs, options, today, rows_shown)
 }
 
 fn point_row(record: &PointRecord, or_date: NaiveDate, run_url: Option<String>) -> BenchmarkRow {

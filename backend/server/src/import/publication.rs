@@ -1,17 +1,19 @@
-//! Publishing and withdrawing imported runs.
+//! Which of an import's runs are published, and on which curves.
 
 use std::collections::HashSet;
 
 use chrono::NaiveDate;
 use inferwatch_domain::{
     hash::fingerprint,
-    ids::{PointId, RunId, RunNumber, ScopeId},
-    import::{CurveRecord, Record, RunFacts, RunKey, Skipped},
+    ids::{PointId, RunId, ScopeId},
+    import::{CurveRecord, RunFacts, Skipped},
 };
 
 use super::{
-    ImportSettings, Importer, Publishing,
+    Publishing,
+    by_id::withdraw,
     runs::{Touched, stored_run},
+    uploads,
 };
 use crate::{
     Error, Result, curves,
@@ -64,7 +66,21 @@ impl<'a> Publisher<'a> {
                 .await
                 .map(|()| None);
         }
-        match (run.kind == RunKind::Imported, is_published && !publishes, touched.has_changed) {
+        if self.publishing == Publishing::Forbidden && run.kind != RunKind::Uploaded {
+            return if touched.has_changed { Err(uploads::not_an_upload(&run)) } else { Ok(None) };
+        }
+        let unpublished = |reason: String| Some(Skipped { source: format!("run {number}"), row: None, reason });
+        if publishes && run.kind == RunKind::Uploaded {
+            if uploads::holds_more(self.tx, &touched).await? {
+                let reason = "it is stored but not published, because an uploader sent other rows under this id";
+                return Ok(unpublished(format!("{reason}; look at /runs/{number}, and publish it there")));
+            }
+            // The uploader's name, link and times go.
+            let RunFacts { run: key, date, .. } = run.facts;
+            (run.kind, run.facts) = (RunKind::Imported, RunFacts { date, ..RunFacts::of(key) });
+            touched.has_changed = true;
+        }
+        match (run.kind.is_from_elsewhere(), is_published && !publishes, touched.has_changed) {
             (false, _, true) => {
                 return Err(Error::Conflict(format!("run {number} was measured here, so an import cannot add to it")));
             }
@@ -90,7 +106,7 @@ impl<'a> Publisher<'a> {
                     run.attempt(),
                     later.attempt()
                 );
-                skipped = Some(Skipped { source: format!("run {number}"), row: None, reason });
+                skipped = unpublished(reason);
             } else {
                 for earlier in others {
                     withdraw(self.tx, earlier, format!("Replaced by attempt {}.", run.attempt())).await?;
@@ -216,49 +232,5 @@ impl<'a> Publisher<'a> {
             );
         }
         Ok(NewCurve { run: (run.id, run.number), scope, date, started_at: run.started_at(), carried })
-    }
-}
-
-/// Publishes an imported run that is stored as unofficial.
-pub async fn publish_run(tx: &Tx, number: RunNumber, admin: &str) -> Result<()> {
-    let run = imported_run(tx, number).await?;
-    let mut importer = Importer::new(tx, ImportSettings { publishing: Publishing::Asked, rows_shown: 0 }).await?;
-    importer.take_all(vec![Record::Run(RunFacts::of(RunKey::Numbered { number, attempt: None }))]).await?;
-    importer.finish().await?;
-    if run.published_at.is_none() {
-        tx.append_changelog(run.id, None, None, format!("Published by {admin}.")).await?;
-    }
-    Ok(())
-}
-
-pub async fn withdraw_run(tx: &Tx, number: RunNumber, record: String) -> Result<()> {
-    imported_run(tx, number).await?;
-    let published = tx.attempts_of(number).await?.into_iter().find(|run| run.published_at.is_some());
-    let run = published.ok_or(Error::Conflict(format!("run {number} is not published")))?;
-    if let Some(family) = tx
-        .families()
-        .await?
-        .iter()
-        .find(|family| family.baseline.as_ref().is_some_and(|baseline| baseline.run == run.id))
-    {
-        return Err(Error::Conflict(format!("run {number} is the baseline of `{}`", family.key)));
-    }
-    withdraw(tx, run, record).await
-}
-
-/// The run stays, as an unofficial one, and the changelog says why.
-async fn withdraw(tx: &Tx, run: Run, record: String) -> Result<()> {
-    tx.remove_curves(run.id).await?;
-    tx.append_changelog(run.id, None, None, record).await?;
-    tx.save_run(&Run { published_at: None, ..run }).await
-}
-
-async fn imported_run(tx: &Tx, number: RunNumber) -> Result<Run> {
-    match tx.run_numbered(number).await? {
-        Some(run) if run.kind == RunKind::Imported => Ok(run),
-        Some(_) => Err(Error::Conflict(format!(
-            "run {number} was measured here, so only an approval changes what is published of it"
-        ))),
-        None => Err(Error::NotFound(format!("run {number}"))),
     }
 }

@@ -9,6 +9,7 @@ use inferwatch_domain::{
     import::{CurveRecord, RunFacts, RunKey},
 };
 
+use super::uploads::{self, Brought};
 use crate::{
     Error, Result,
     store::{NewRun, Run, RunKind, Tx},
@@ -16,6 +17,7 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct Runs {
+    is_upload: bool,
     /// What the files have said of each run so far.
     told: HashMap<RunKey, RunFacts>,
     found: HashMap<(RunKey, Option<NaiveDate>), RunId>,
@@ -33,9 +35,15 @@ pub(super) struct Touched {
     pub scope_dates: BTreeMap<ScopeId, NaiveDate>,
     pub stats: Vec<ReliabilityRow>,
     pub curves: Vec<CurveRecord>,
+    /// Kept only where someone else adds to an upload.
+    pub brought: Option<Brought>,
 }
 
 impl Runs {
+    pub fn new(is_upload: bool) -> Self {
+        Self { is_upload, ..Self::default() }
+    }
+
     pub fn tell(&mut self, facts: RunFacts) {
         self.told.entry(facts.run.clone()).or_insert_with(|| RunFacts::of(facts.run.clone())).fill_from(facts);
     }
@@ -86,13 +94,17 @@ impl Runs {
 
     async fn touch(&mut self, tx: &Tx, told: RunFacts) -> Result<RunId> {
         let attempts = stored_attempts(tx, &told.run).await?;
-        let is_fresh = attempts.is_empty();
+        if self.is_upload {
+            uploads::check_attempt(&told.run, &attempts)?;
+        }
+        let (is_fresh, kind) =
+            (attempts.is_empty(), if self.is_upload { RunKind::Uploaded } else { RunKind::Imported });
         for attempt in &attempts {
             self.touched.entry(attempt.id).and_modify(|touched| touched.is_fresh = false);
         }
         let (run, has_changed) = match attempt_for(tx, &told.run, attempts).await? {
             Some(run) => (run, false),
-            None => (tx.insert_run(NewRun { kind: RunKind::Imported, family: None, facts: told.clone() }).await?, true),
+            None => (tx.insert_run(NewRun { kind, family: None, facts: told.clone() }).await?, true),
         };
         let id = run.id;
         let touched = Touched {
@@ -103,6 +115,7 @@ impl Runs {
             scope_dates: BTreeMap::new(),
             stats: Vec::new(),
             curves: Vec::new(),
+            brought: (run.kind == RunKind::Uploaded && !self.is_upload).then(Brought::default),
         };
         self.touched.entry(id).or_insert(touched).run = run;
         Ok(id)
@@ -124,7 +137,7 @@ async fn stored_attempts(tx: &Tx, key: &RunKey) -> Result<Vec<Run>> {
 async fn attempt_for(tx: &Tx, key: &RunKey, mut attempts: Vec<Run>) -> Result<Option<Run>> {
     let RunKey::Numbered { number, attempt } = *key else { return Ok(attempts.pop()) };
     match attempts.pop() {
-        Some(ours) if ours.kind != RunKind::Imported => {
+        Some(ours) if !ours.kind.is_from_elsewhere() => {
             Err(Error::Conflict(format!("run {number} was measured here; give the import another --run-id")))
         }
         // Evals name no attempt, so a run that began with them learns its attempt from its points.
@@ -133,7 +146,10 @@ async fn attempt_for(tx: &Tx, key: &RunKey, mut attempts: Vec<Run>) -> Result<Op
             tx.save_run(&only).await?;
             tx.run(only.id).await.map(Some)
         }
-        highest if attempt.is_none() => Ok(highest),
+        // An upload's attempt must not draw in the rows of the run that it names.
+        highest if attempt.is_none() => {
+            Ok(attempts.into_iter().chain(highest).max_by_key(|run| run.kind != RunKind::Uploaded))
+        }
         highest => Ok(attempts.into_iter().chain(highest).find(|run| Some(run.attempt()) == attempt)),
     }
 }

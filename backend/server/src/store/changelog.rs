@@ -6,7 +6,7 @@ use inferwatch_domain::{
 use sea_orm::{ActiveValue::NotSet, QueryOrder, Set, prelude::*};
 
 use super::{
-    Run, Tx,
+    Run, RunKind, Tx,
     columns::{from_json, promised, to_json},
     entity::changelog,
 };
@@ -82,10 +82,11 @@ impl Tx {
         of_run.all(&self.db).await?.into_iter().map(entry).collect()
     }
 
-    /// Newest first.
+    /// Newest first. An upload's entries wait until it is published.
     pub async fn changelog(&self) -> Result<Vec<ChangelogEntry>> {
-        let rows = changelog::Entity::find().order_by_desc(changelog::Column::Id).all(&self.db).await?;
+        let mut rows = changelog::Entity::find().order_by_desc(changelog::Column::Id).all(&self.db).await?;
         let runs = self.runs_by_id(rows.iter().map(|row| row.run_id).collect()).await?;
+        rows.retain(|row| runs.get(&row.run_id).is_none_or(|run| run.kind != RunKind::Uploaded));
         let entry =
             |changelog::Model { run_id, candidate_id, at, config_keys, description, pr_link, append_only, .. }| {
                 let run_id = promised(runs.get(&run_id), "run")?.number;

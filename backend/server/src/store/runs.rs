@@ -46,6 +46,8 @@ pub enum RunKind {
     Rollback,
     /// Measured elsewhere.
     Imported,
+    /// Measured elsewhere, and sent by an uploader. It is `Imported` once an admin has published it.
+    Uploaded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -54,6 +56,14 @@ pub enum Conclusion {
     Success,
     Failure,
     Cancelled,
+}
+
+impl RunKind {
+    pub const FROM_ELSEWHERE: [Self; 2] = [Self::Imported, Self::Uploaded];
+
+    pub fn is_from_elsewhere(self) -> bool {
+        Self::FROM_ELSEWHERE.contains(&self)
+    }
 }
 
 impl Run {
@@ -75,10 +85,7 @@ impl Run {
 
     /// `None` while it is being measured. A run from elsewhere has ended, and is a success unless its source says not.
     pub fn conclusion(&self) -> Option<String> {
-        self.facts
-            .conclusion
-            .clone()
-            .or_else(|| (self.kind == RunKind::Imported).then(|| Conclusion::Success.to_string()))
+        self.facts.conclusion.clone().or_else(|| self.kind.is_from_elsewhere().then(|| Conclusion::Success.to_string()))
     }
 
     pub fn created_at(&self) -> DateTime<Utc> {
@@ -121,10 +128,11 @@ impl Tx {
         run(row.insert(&self.db).await?)
     }
 
-    /// Stores a run's facts, date and publication, and counts the change.
+    /// Stores a run's kind, facts, date and publication, and counts the change.
     pub async fn save_run(&self, run: &Run) -> Result<()> {
         let row = runs::ActiveModel {
             id: Set(run.id.0),
+            kind: Set(run.kind.to_string()),
             version: Set(signed(run.version + 1)?),
             date: Set(run.date),
             published_at: Set(run.published_at),

@@ -37,7 +37,7 @@ impl Tx {
     /// Of published runs and of all our own, since leaving out those that failed would flatter the hardware.
     pub async fn reliability(&self) -> Result<Vec<ReliabilityRow>> {
         let ours = runs::Entity::find()
-            .filter(runs::Column::Kind.ne(RunKind::Imported.to_string()))
+            .filter(runs::Column::Kind.is_not_in(RunKind::FROM_ELSEWHERE.map(|kind| kind.to_string())))
             .select_only()
             .column(runs::Column::Id);
         self.select_stats(

@@ -59,9 +59,10 @@ impl Tx {
 
     /// Adds a model and a kind of hardware, where they are new.
     pub async fn register(&self, model: &str, hardware_key: &str) -> Result<()> {
-        let Models(groups) = self.models().await?;
-        if !groups.iter().any(|group| group.keys.iter().any(|key| key == model)) {
-            let namesake = groups.into_iter().find(|group| group.name == model);
+        let models = self.models().await?;
+        if !models.0.iter().any(|group| group.keys.iter().any(|key| key == model)) {
+            // A group of its own would take over the name that another answers to.
+            let namesake = models.find(model).cloned();
             let mut group =
                 namesake.unwrap_or(ModelGroup { name: model.to_owned(), keys: Vec::new(), aliases: Vec::new() });
             group.keys.push(model.to_owned());

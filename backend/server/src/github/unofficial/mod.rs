@@ -133,7 +133,7 @@ async fn fetch(github: &Github, number: RunNumber, is_admin: bool) -> Result<()>
         allowance.keep(github, size).map_err(no_answer)?;
         allowance.save(&tx).await?;
     }
-    let mut importer = Importer::new(&tx, ImportSettings { publishing: Publishing::Forbidden, rows_shown: 0 }).await?;
+    let mut importer = Importer::new(&tx, ImportSettings { publishing: Publishing::Unasked, rows_shown: 0 }).await?;
     importer.take_all(records(run, found)).await?;
     importer.finish().await?;
     tx.commit().await
@@ -165,7 +165,7 @@ fn read(inputs: Vec<Input>, options: &Options) -> Collected {
     all
 }
 
-/// All under this run, whatever run or row the files name.
+/// All under this run, whatever run or row the files name. None says that it was published.
 fn records(run: WorkflowRun, found: Collected) -> Vec<Record> {
     let key = RunKey::Numbered { number: RunNumber(run.id), attempt: Some(run.attempt()) };
     let mut records = vec![Record::Run(RunFacts {

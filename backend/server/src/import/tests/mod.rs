@@ -1,3 +1,5 @@
+mod uploads;
+
 use inferwatch_domain::{
     api::candidates::{Action, Decision},
     compare::Verdict,
@@ -117,15 +119,12 @@ async fn an_append_only_run_inherits_points_while_the_image_is_the_same() {
 async fn an_unofficial_import_neither_shows_nor_changes_what_is_published() {
     on_each_database(async |world| {
         publish(world, &[row("901/attempts/1", 1, 1, 1, "a")]).await;
-        try_import(
-            world,
-            &[json!([row("902", 2, 1, 1, "b"), row("901/attempts/2", 1, 1, 1, "c")])],
-            Publishing::Forbidden,
-        )
-        .await
-        .unwrap();
-        let addition = try_import(world, &[json!([row("901/attempts/1", 1, 1, 2, "a")])], Publishing::Forbidden).await;
-        assert!(matches!(addition, Err(Error::Conflict(_))));
+        let upload = async |row: Value| try_import(world, &[json!([row])], Publishing::Forbidden).await;
+        upload(row("902", 2, 1, 1, "b")).await.unwrap();
+        upload(row("901/attempts/1", 1, 1, 1, "a")).await.expect("a copy changes nothing");
+        for addition in [row("901/attempts/1", 1, 1, 2, "a"), row("901/attempts/2", 1, 1, 1, "c")] {
+            assert!(matches!(upload(addition).await, Err(Error::Conflict(_))));
+        }
         assert_eq!(latest(world).await, ["TP1 c1 a"]);
 
         let tx = world.store.write().await.unwrap();

@@ -82,3 +82,21 @@ async fn both_exports(server: &Server, route: &str, flags: &[&str]) -> String {
     assert!((status, code) == (200, 0) && text(&served) == printed, "{error}{served}");
     printed
 }
+
+#[tokio::test]
+async fn a_secret_that_is_written_out_in_a_family_is_shown_only_to_an_admin() {
+    let family = "a:
+  { image: engine:v1, model: m, model-prefix: m, precision: fp8, framework: sglang, runner: h100,
+    scenarios: { fixed-seq-len: [{ isl: 8, osl: 8, search-space: [{ tp: 1, conc-list: [1], env: { S3_KEY: hush-1 } }] }] },
+    serve: { command: [engine, '{port}', --password, hush-2], args: { api-key: hush-3 },
+      env: { PROXY: 'http://me:hush-4@proxy', HF_TOKEN: '{secret:HF_TOKEN}', MAX_TOKEN: '8192' } } }";
+    let server = Server::start(family, &[]).await;
+    for path in ["families", "families.yaml", "families/a/source"] {
+        let shown = server.get(&format!("/api/v1/{path}")).await.to_string();
+        assert!(!shown.contains("hush") && shown.contains("{secret:HF_TOKEN}") && shown.contains("8192"), "{shown}");
+    }
+    for path in ["/api/v1/families.yaml", "/api/v1/families/a/source"] {
+        let (_, whole) = server.call(reqwest::Method::GET, path, Some(&server.admin), serde_json::Value::Null).await;
+        assert_eq!(whole.to_string().matches("hush").count(), 4, "{whole}");
+    }
+}

@@ -7,6 +7,7 @@ use inferwatch_domain::{
     candidate::Event,
     family::{ExportError, Family, families_yaml, perf_changelog_yaml},
     image::{ImageRef, ListedTag},
+    repair::without_secrets,
 };
 
 use crate::{
@@ -51,7 +52,16 @@ pub async fn load(tx: &Tx, entries: &BTreeMap<String, Family>, source: RevisionS
 
 /// The families as they are now, approvals included, as a family file.
 pub async fn export_families(store: &Store) -> Result<String> {
-    let families = store.read().await?.families().await?.into_iter().map(|family| (family.key, family.spec));
+    export_for(store, true).await
+}
+
+/// Only an admin sees the secrets that are written out in a family.
+pub fn shown_to(is_admin: bool, family: StoredFamily) -> (String, Family) {
+    (family.key, if is_admin { family.spec } else { without_secrets(&family.spec) })
+}
+
+pub async fn export_for(store: &Store, is_admin: bool) -> Result<String> {
+    let families = store.read().await?.families().await?.into_iter().map(|family| shown_to(is_admin, family));
     families_yaml(&families.collect()).map_err(unwritable)
 }
 

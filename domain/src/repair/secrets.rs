@@ -4,7 +4,7 @@ use super::{
     edit::words,
     settings::{self, layers},
 };
-use crate::family::Family;
+use crate::family::{Arg, Family};
 
 /// Hides a family's literal secrets, and whatever else looks like a credential.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +32,31 @@ impl Redactor {
         let text = self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN));
         text.split_inclusive('\n').map(without_credentials).collect()
     }
+}
+
+/// The family as anyone may read it. A secret belongs in `{secret:NAME}`, but someone will write one out.
+pub fn without_secrets(family: &Family) -> Family {
+    // `MAX_TOKEN: 8192` is named like one, and an export must still run.
+    let is_literal =
+        |value: &str| value.parse::<f64>().is_err() && !value.contains("{secret:") && !value.starts_with('$');
+    let literals = Vec::from_iter(Redactor::of(family).0.into_iter().filter(|secret| is_literal(secret)));
+    let hide = |text: &mut String| *text = literals.iter().fold(text.clone(), |text, it| text.replace(it, HIDDEN));
+    let mut shown = family.clone();
+    settings::each_layer(&mut shown, |args, env| {
+        for value in env.values_mut().filter(|value| is_literal(value)) {
+            hide(value);
+            *value = value.split_inclusive('\n').map(without_credentials).collect();
+        }
+        for (_, value) in args.iter_mut().filter(|(flag, _)| is_secret_name(flag)) {
+            match value {
+                Arg::Switch(_) => {}
+                Arg::Value(word) => hide(word),
+                Arg::Values(words) => words.iter_mut().for_each(hide),
+            }
+        }
+    });
+    shown.repairable_mut().into_iter().flat_map(|serve| &mut serve.command).for_each(hide);
+    shown
 }
 
 /// `HF_TOKEN` and `--api-key` are; `--max-num-batched-tokens` is not.

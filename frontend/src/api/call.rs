@@ -58,7 +58,9 @@ impl Request {
     pub async fn text(self) -> Answer<String> {
         // Always checks with the server, so that an approval shows at once.
         let mut request = RequestBuilder::new(&self.url).method(self.method).cache(RequestCache::NoCache);
-        let is_guarded = self.url.starts_with("/api/v1/admin/") || self.url == "/api/v1/auth/me";
+        // Without a session a family's source has its secrets hidden, and saving that would lose them.
+        let is_guarded =
+            self.url.starts_with("/api/v1/admin/") || self.url == "/api/v1/auth/me" || self.url.ends_with("/source");
         if let Some(token) = session::token().filter(|_| is_guarded) {
             request = request.header("Authorization", &format!("Bearer {token}"));
         }

@@ -45,8 +45,8 @@ pub async fn changelog(ctx: Ctx) -> Result<Json<Vec<ChangelogEntry>>> {
 /// Every family as a family file, with the images and repairs that were approved.
 #[utoipa::path(responses((status = 200, body = serde_json::Value, content_type = "application/yaml")), tag = "families")]
 #[get("/api/v1/families.yaml")]
-pub async fn export(ctx: Ctx) -> Result<HttpResponse> {
-    Ok(HttpResponse::Ok().content_type(YAML).body(families::export_families(&ctx.store).await?))
+pub async fn export(ctx: Ctx, admin: Option<Admin>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().content_type(YAML).body(families::export_for(&ctx.store, admin.is_some()).await?))
 }
 
 /// The changelog in InferenceX's format, oldest first.

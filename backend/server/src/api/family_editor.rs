@@ -18,14 +18,14 @@ use super::{
     Ctx,
     extract::{Admin, Body},
 };
-use crate::{Error, Result};
+use crate::{Error, Result, families};
 
 /// A family as it stands, as a family file.
 #[utoipa::path(params(("key" = String, Path)), responses((status = 200, body = String)), tag = "families")]
 #[get("/api/v1/families/{key}/source")]
-pub async fn source(ctx: Ctx, key: Path<String>) -> Result<HttpResponse> {
+pub async fn source(ctx: Ctx, admin: Option<Admin>, key: Path<String>) -> Result<HttpResponse> {
     let family = ctx.store.read().await?.family_named(&key).await?;
-    let file = BTreeMap::from([(family.key, family.spec)]);
+    let file = BTreeMap::from([families::shown_to(admin.is_some(), family)]);
     let yaml = serde_saphyr::to_string(&file).map_err(Error::system("cannot write a family"))?;
     Ok(HttpResponse::Ok().content_type(ContentType::plaintext()).body(yaml))
 }

@@ -43,7 +43,11 @@ pub async fn consult(store: &Store) -> Result<()> {
         let event = match &store.policy().adviser {
             Some(adviser) => match adviser.advise(&case.evidence()).await {
                 Ok(repair) => case.answer(repair, " The adviser had none either."),
-                Err(error) => case.answer(None, &format!(" The adviser: {error}")),
+                Err(error) => {
+                    // A provider's refusal can repeat part of the key, and the timeline is public.
+                    tracing::warn!(candidate = candidate.id.0, "{error}");
+                    case.answer(None, " The adviser gave no answer; the server's log says why.")
+                }
             },
             None => case.answer(None, ""),
         };

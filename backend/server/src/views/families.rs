@@ -1,6 +1,7 @@
 use inferwatch_domain::{
     api::families::{BaselineInfo, FamilyInfo, FamilyStatus},
     job::JobState,
+    repair::without_secrets,
 };
 
 use crate::{
@@ -26,7 +27,7 @@ pub async fn family_info(tx: &Tx, family: StoredFamily) -> Result<FamilyInfo> {
         scanned_at,
         scan_error,
         freshness,
-        spec,
+        spec: without_secrets(&spec),
     })
 }
 

@@ -142,9 +142,15 @@ impl Watcher {
             Ok(None) => (None, Ok(None)),
             Err(error) => (None, Err(error)),
         };
-        let error = outcome.as_ref().err().map(Error::to_string);
-        if let Some(error) = error.as_ref().filter(|_| error != family.scan_error) {
-            tracing::warn!(family = family.key, "scan failed: {error}");
+        // It is public, and the database's own words are not.
+        let error = outcome.as_ref().err().map(|error| match error {
+            Error::Database(_) | Error::Corrupt(_) | Error::System { .. } => {
+                "the server failed; its log says why".to_owned()
+            }
+            error => error.to_string(),
+        });
+        if let Some(cause) = outcome.as_ref().err().filter(|_| error != family.scan_error) {
+            tracing::warn!(family = family.key, "scan failed: {cause}");
         }
         let is_off = family.spec.watch.is_off();
         let is_news = if is_off { error != family.scan_error } else { freshness.is_some() || error.is_some() };

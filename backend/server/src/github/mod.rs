@@ -24,7 +24,7 @@ pub struct Github {
     client: Client,
     turn: Turn,
     /// One unofficial run is fetched at a time, which bounds the memory that callers can make us use.
-    fetching: tokio::sync::Mutex<()>,
+    fetching: Arc<tokio::sync::Mutex<()>>,
 }
 
 pub struct GithubSettings {
@@ -51,7 +51,7 @@ pub struct GithubSettings {
 impl Github {
     pub fn new(store: Store, settings: GithubSettings) -> Result<Arc<Self>> {
         let (client, turn) = (Client::new(&settings)?, Turn::new()?);
-        Ok(Arc::new(Self { store, settings, client, turn, fetching: tokio::sync::Mutex::default() }))
+        Ok(Arc::new(Self { store, settings, client, turn, fetching: Arc::default() }))
     }
 
     /// Renews this server's turn and the leases of the pools' jobs. It calls nobody, so no outage can hold it up.

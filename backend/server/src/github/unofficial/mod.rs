@@ -11,6 +11,7 @@ use inferwatch_domain::{
     import::{ChangelogRecord, EvalRecord, PointRecord, Record, RunFacts, RunKey},
 };
 use inferwatch_formats::{Collected, Input, Options};
+use tokio::sync::OwnedMutexGuard;
 
 use super::{
     Fault, Github,
@@ -34,8 +35,9 @@ const FIRST_REQUESTS: usize = 2;
 pub async fn fetch_missing(github: &Arc<Github>, numbers: &[RunNumber], is_admin: bool) -> Result<()> {
     for &number in numbers {
         if is_missing(github, number, is_admin).await? {
-            // A caller who hangs up must not leave it half done, with its requests paid for.
-            let fetching = tokio::spawn(fetch_once(github.clone(), number, is_admin));
+            // A caller who hangs up leaves the queue, but no fetch half done with its requests paid for.
+            let alone = github.fetching.clone().lock_owned().await;
+            let fetching = tokio::spawn(fetch_once(github.clone(), number, is_admin, alone));
             fetching.await.map_err(Error::system("cannot fetch a run"))??;
         }
     }
@@ -48,14 +50,18 @@ async fn is_missing(github: &Github, number: RunNumber, is_admin: bool) -> Resul
     if tx.run_numbered(number).await?.is_some() {
         return Ok(false);
     }
-    match Allowance::load(&tx).await?.problem_of(number).filter(|_| !is_admin) {
-        Some(RunProblem::BeingFetched) | None => Ok(true),
-        Some(problem) => Err(Error::UnofficialRun { run: number, problem }),
-    }
+    let mut allowance = Allowance::load(&tx).await?;
+    let refusal = match allowance.problem_of(number) {
+        _ if is_admin => None,
+        Some(RunProblem::BeingFetched) => None,
+        // Only tried, so that a caller past the allowance waits for neither lock.
+        None => allowance.spend(github, FIRST_REQUESTS).err(),
+        problem => problem,
+    };
+    refusal.map_or(Ok(true), |problem| Err(Error::UnofficialRun { run: number, problem }))
 }
 
-async fn fetch_once(github: Arc<Github>, number: RunNumber, is_admin: bool) -> Result<()> {
-    let _alone = github.fetching.lock().await;
+async fn fetch_once(github: Arc<Github>, number: RunNumber, is_admin: bool, _alone: OwnedMutexGuard<()>) -> Result<()> {
     if !is_missing(&github, number, is_admin).await? {
         return Ok(());
     }

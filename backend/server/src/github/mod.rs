@@ -5,7 +5,7 @@ mod client;
 mod fault;
 pub mod pool;
 pub mod pulls;
-mod turn;
+mod tenure;
 pub mod unofficial;
 pub mod webhook;
 
@@ -14,7 +14,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use client::Client;
 pub use fault::Fault;
 use inferwatch_http::Url;
-use turn::Turn;
+use tenure::Tenure;
 
 use crate::{Result, store::Store};
 
@@ -22,7 +22,7 @@ pub struct Github {
     store: Store,
     settings: GithubSettings,
     client: Client,
-    turn: Turn,
+    tenure: Tenure,
     /// One unofficial run is fetched at a time, which bounds the memory that callers can make us use.
     fetching: Arc<tokio::sync::Mutex<()>>,
 }
@@ -50,20 +50,20 @@ pub struct GithubSettings {
 
 impl Github {
     pub fn new(store: Store, settings: GithubSettings) -> Result<Arc<Self>> {
-        let (client, turn) = (Client::new(&settings)?, Turn::new()?);
-        Ok(Arc::new(Self { store, settings, client, turn, fetching: Arc::default() }))
+        let (client, tenure) = (Client::new(&settings)?, Tenure::new()?);
+        Ok(Arc::new(Self { store, settings, client, tenure, fetching: Arc::default() }))
     }
 
-    /// Renews this server's turn and the leases of the pools' jobs. It calls nobody, so no outage can hold it up.
+    /// Renews this server's tenure and the leases of the pools' jobs. It calls nobody, so no outage can hold it up.
     pub async fn keep_leases(self: Arc<Self>) -> Result<()> {
         let has_work = !self.settings.pools.is_empty() || !self.settings.family_files.is_empty();
-        if has_work && self.turn.renew(&self.store).await? {
+        if has_work && self.tenure.renew(&self.store).await? {
             pool::keep_leases(&self).await?;
         }
         Ok(())
     }
 
-    fn has_turn(&self) -> bool {
-        self.turn.is_held(self.store.now())
+    fn is_in_charge(&self) -> bool {
+        self.tenure.is_held(self.store.now())
     }
 }

@@ -68,7 +68,7 @@ pub(super) async fn keep_leases(github: &Github) -> Result<()> {
 
 /// Claims what the pools have room for, and takes each dispatch that is due one step on.
 pub async fn drive(github: Arc<Github>) -> Result<()> {
-    if github.settings.pools.is_empty() || !github.has_turn() {
+    if github.settings.pools.is_empty() || !github.is_in_charge() {
         return Ok(());
     }
     let store = &github.store;
@@ -91,7 +91,7 @@ pub async fn drive(github: Arc<Github>) -> Result<()> {
 
     let dispatches = store.read().await?.dispatches().await?;
     for (id, dispatch, due_at) in dispatches {
-        if due_at > store.now() || !github.has_turn() {
+        if due_at > store.now() || !github.is_in_charge() {
             continue;
         }
         let tx = store.write().await?;

@@ -64,7 +64,7 @@ const READY: &str =
     "mutation($id: ID!) { markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }";
 
 pub async fn show_all(github: Arc<Github>) -> Result<()> {
-    if github.settings.family_files.is_empty() || !github.has_turn() {
+    if github.settings.family_files.is_empty() || !github.is_in_charge() {
         return Ok(());
     }
     let store = &github.store;
@@ -82,7 +82,7 @@ pub async fn show_all(github: Arc<Github>) -> Result<()> {
     for (id, mut view, due_at) in views {
         let candidate = store.read().await?.candidate(id).await?;
         let is_due = due_at <= store.now() || view.tried != Some(candidate.updated_at);
-        if !is_due || !github.has_turn() {
+        if !is_due || !github.is_in_charge() {
             continue;
         }
         view.tried = Some(candidate.updated_at);

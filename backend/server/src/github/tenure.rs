@@ -1,4 +1,7 @@
 //! Of the servers on one database, only the one that holds a stored lease drives pools and pull requests.
+//!
+//! `Store::take_turn` would not do. Its lock lasts as long as a connection, which a hung or cut-off server keeps for
+//! minutes, and the pools' jobs would lapse meanwhile. It also holds nothing on SQLite.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -6,17 +9,17 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::{Result, auth::random_hex, store::Store};
 
-pub struct Turn {
+pub struct Tenure {
     holder: String,
     until: Mutex<DateTime<Utc>>,
 }
 
-const SETTING: &str = "github_turn";
+const SETTING: &str = "github_tenure";
 /// Well under a job's lease, which the next holder must renew in time.
 const LENGTH: TimeDelta = TimeDelta::seconds(12);
 const RENEWED_AFTER: TimeDelta = TimeDelta::seconds(2);
 
-impl Turn {
+impl Tenure {
     pub fn new() -> Result<Self> {
         Ok(Self { holder: random_hex::<8>()?, until: Mutex::default() })
     }

@@ -34,6 +34,9 @@ async fn a_dispatch_whose_reply_is_lost_runs_once_through_a_rate_limit_and_the_d
     // Ours is now on the second page.
     github.with(|state| ["others", "runs"].map(|title| state.actions.add_run(title, "completed")));
     let job = progress(&second, "queued on GitHub").await;
+    let started_at = async || second.get("/api/v1/runs/1").await["jobs"][0]["started_at"].clone();
+    let first_seen = started_at().await;
+    eventually("its GPU-hours to start anew", async || (started_at().await != first_seen).then_some(())).await;
     github.with(|state| state.actions.is_busy = false);
 
     second.family_status("a", "published").await;

@@ -7,7 +7,7 @@ use inferwatch_domain::{
         auth::TokenInfo,
         runners::{Heartbeat, JobResult, LogChunk, MAX_LOG_CHUNK},
     },
-    job::Outcome,
+    job::{JobState, Outcome},
 };
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -118,8 +118,21 @@ impl Follower<'_> {
     async fn show(&self, run: &WorkflowRun) -> Result<()> {
         let jobs = self.github.client.jobs(run.id).await?;
         let machine = jobs.into_iter().find(|job| job.status == "in_progress").and_then(|job| job.runner_name);
+        if machine.is_none() && run.attempt() == 1 && run.status.as_deref() == Some("queued") {
+            self.restart_clock().await?;
+        }
         let doing = machine.map_or("queued on GitHub".to_owned(), |name| format!("running on {name}"));
         self.beat(format!("{doing}, attempt {}: {}", run.attempt(), run.html_url), None).await
+    }
+
+    /// The wait in GitHub's queue uses no GPU.
+    async fn restart_clock(&self) -> Result<()> {
+        let tx = self.github.store.write().await?;
+        let job = tx.job(self.job.id).await?;
+        if job.state == JobState::Running && job.lease_key == self.key {
+            tx.save_job(&Job { started_at: Some(tx.now), ..job }).await?;
+        }
+        tx.commit().await
     }
 
     async fn cancel(&mut self, run: &WorkflowRun) -> Result<()> {

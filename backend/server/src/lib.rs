@@ -1,6 +1,7 @@
 //! Inferwatch's server: the API, the store, the watcher of registries and the conductor of candidates.
 
 mod adviser;
+mod answers;
 mod api;
 mod auth;
 mod clock;

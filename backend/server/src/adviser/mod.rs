@@ -9,7 +9,7 @@ use inferwatch_domain::repair::{Evidence, Redactor, Repair};
 use inferwatch_http::{Url, client_for, root_cause, under};
 use serde_json::{Value, json};
 
-use crate::{Error, Result};
+use crate::{Error, Result, answers::body_within};
 
 /// Any OpenAI-compatible chat endpoint. Not `Debug`, as it holds a key.
 #[derive(Clone)]
@@ -22,7 +22,7 @@ pub struct Adviser {
 
 /// For the whole conversation.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
-const MAX_ANSWER: usize = 256 * 1024;
+const MAX_ANSWER: u64 = 256 * 1024;
 /// An answer that is refused goes back once, with the reason.
 const TURNS: usize = 2;
 
@@ -71,19 +71,15 @@ impl Adviser {
         if let Some(key) = &self.api_key {
             request = request.bearer_auth(key);
         }
-        let mut response = request.send().await.map_err(|error| root_cause(&error))?;
-        let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| root_cause(&error))? {
-            bytes.extend_from_slice(&chunk);
-            if bytes.len() > MAX_ANSWER {
-                return Err(format!("its answer is longer than {MAX_ANSWER} bytes"));
-            }
-        }
+        let response = request.send().await.map_err(|error| root_cause(&error))?;
+        let status = response.status();
+        let bytes = body_within(response, MAX_ANSWER).await.map_err(|error| root_cause(&error))?;
+        let bytes = bytes.ok_or_else(|| format!("its answer is longer than {MAX_ANSWER} bytes"))?;
         let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        if !response.status().is_success() {
+        if !status.is_success() {
             let said = answer["error"]["message"].as_str().or(answer["error"].as_str()).unwrap_or("no reason given");
             let said = self.api_key.iter().fold(said.to_owned(), |said, key| said.replace(key, "[secret]"));
-            return Err(format!("HTTP {}: {}", response.status(), prompt::cut(&said, 300)));
+            return Err(format!("HTTP {status}: {}", prompt::cut(&said, 300)));
         }
         let reply = answer["choices"][0]["message"].as_object().ok_or("its answer is not a chat completion")?;
         Ok(reply.get("content").and_then(Value::as_str).unwrap_or_default().to_owned())

@@ -99,7 +99,7 @@ async fn an_endpoint_that_fails_is_an_error_that_names_the_cause() {
     for (answer, seconds, problem) in [
         (denied, 60, "HTTP 401 Unauthorized: bad key [secret]"),
         (ResponseTemplate::new(200).set_body_string("<html>"), 60, "not a chat completion"),
-        (saying(&"a".repeat(MAX_ANSWER)), 60, "longer than"),
+        (saying(&"a".repeat(MAX_ANSWER as usize)), 60, "longer than"),
         (saying(GOOD).set_delay(Duration::from_secs(60)), 1, "no answer within 1 s"),
     ] {
         let (_server, adviser) = endpoint([answer]).await;

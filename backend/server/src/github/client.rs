@@ -14,7 +14,10 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 
 use super::{Fault, GithubSettings};
-use crate::Error;
+use crate::{
+    Error,
+    answers::{body_within, header_of, next_link},
+};
 
 pub struct Client {
     http: reqwest::Client,
@@ -159,8 +162,8 @@ impl Client {
         if let Some(page) = known.filter(|_| response.status() == StatusCode::NOT_MODIFIED) {
             return Ok(page);
         }
-        let etag = header(&response, "etag").map(str::to_owned);
-        let next = header(&response, "link").and_then(next_link).and_then(|link| url.join(link).ok());
+        let etag = header_of(&response, "etag").map(str::to_owned);
+        let next = header_of(&response, "link").and_then(next_link).and_then(|link| url.join(link).ok());
         let page = Arc::new(Page { etag, next, body: bytes_of(response, MAX_ANSWER).await? });
         self.seen.insert(url.into(), page.clone()).await;
         Ok(page)
@@ -178,7 +181,7 @@ impl Client {
             } else {
                 request.timeout(DOWNLOAD_TIMEOUT).send().await?.error_for_status()?
             };
-            let target = header(&response, "location").filter(|_| response.status().is_redirection());
+            let target = header_of(&response, "location").filter(|_| response.status().is_redirection());
             match target.and_then(|target| url.join(target).ok()) {
                 Some(target) => url = target,
                 None => return Ok(response),
@@ -193,7 +196,7 @@ impl Client {
             return Err(Fault::Limited(left));
         }
         let response = request.bearer_auth(&self.token).header("X-GitHub-Api-Version", VERSION).send().await?;
-        let number = |name: &str| header(&response, name)?.parse::<i64>().ok();
+        let number = |name: &str| header_of(&response, name)?.parse::<i64>().ok();
         let seconds = |count: i64| Duration::from_secs(count.clamp(1, 3600).unsigned_abs());
         let (status, left) = (response.status(), number("x-ratelimit-remaining"));
         let reset = number("x-ratelimit-reset").map(|at| seconds(at.saturating_sub(Utc::now().timestamp())));
@@ -224,27 +227,11 @@ impl Client {
     }
 }
 
-fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
-    response.headers().get(name)?.to_str().ok()
-}
-
-fn next_link(links: &str) -> Option<&str> {
-    let mut links = links.split('<').filter_map(|link| link.split_once('>'));
-    links.find(|(_, relation)| relation.contains(r#"rel="next""#)).map(|(url, _)| url)
-}
-
 fn message_of(body: &Value) -> String {
     let parts = [&body["message"], &body["errors"][0]["message"]].into_iter().filter_map(Value::as_str);
     Vec::from_iter(parts).join(": ")
 }
 
-async fn bytes_of(mut response: Response, limit: u64) -> Result<Vec<u8>, Fault> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() as u64 > limit {
-            return Err(Fault::too_large(limit));
-        }
-    }
-    Ok(bytes)
+async fn bytes_of(response: Response, limit: u64) -> Result<Vec<u8>, Fault> {
+    body_within(response, limit).await?.ok_or_else(|| Fault::too_large(limit))
 }

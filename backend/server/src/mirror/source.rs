@@ -7,7 +7,7 @@ use reqwest::{Client, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::{Error, Result, watch::asked_pause};
+use crate::{Error, Result, answers::asked_pause};
 
 pub struct Source {
     client: Client,

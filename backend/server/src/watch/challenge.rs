@@ -1,4 +1,4 @@
-//! The two structured headers that registries send.
+//! How a registry asks for a sign-in.
 
 use std::collections::HashMap;
 
@@ -35,13 +35,6 @@ fn parameters(mut rest: &str) -> HashMap<String, String> {
     found
 }
 
-/// The target of a `Link` header's `rel="next"`.
-pub(super) fn next_link(header: &str) -> Option<&str> {
-    header.split('<').skip(1).filter_map(|link| link.split_once('>')).find_map(|(target, parameters)| {
-        parameters.split([';', ',']).any(|parameter| parameter.replace(['"', ' '], "") == "rel=next").then_some(target)
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -54,11 +47,5 @@ mod tests {
         assert_eq!(challenge, Some(Challenge::Bearer { realm: "https://a/t?x=1".into(), service, scope }));
         assert_eq!(Challenge::parse("Basic realm=\"x\""), Some(Challenge::Basic));
         assert_eq!(Challenge::parse("Negotiate realm=x"), None);
-    }
-
-    #[test]
-    fn only_the_next_link_is_followed() {
-        assert_eq!(next_link(r#"</p?last=a>; rel="prev", </p?last=b,c>; rel="next""#), Some("/p?last=b,c"));
-        assert_eq!(next_link(r#"</p>; rel="prev""#), None);
     }
 }

@@ -23,7 +23,6 @@ use inferwatch_domain::{
 pub use registries::{Credential, Registries, RegistryError, RegistrySettings};
 pub use releases::Releases;
 pub use scan::Scan;
-pub use transport::asked_pause;
 
 use crate::{
     Result,

@@ -16,9 +16,10 @@ use url::Url;
 
 use super::{
     Credential, RegistryError,
-    challenge::{Challenge, next_link},
+    challenge::Challenge,
     transport::{Transport, bad_answer, body, json, success},
 };
+use crate::answers::{header_of, next_link};
 
 pub(super) struct OciRegistries {
     transport: Arc<Transport>,
@@ -196,8 +197,4 @@ fn with_pass(request: RequestBuilder, pass: Option<&Pass>) -> RequestBuilder {
         Some(Pass::Bearer(token)) => request.bearer_auth(token),
         None => request,
     }
-}
-
-fn header_of(response: &Response, name: impl header::AsHeaderName) -> Option<&str> {
-    response.headers().get(name)?.to_str().ok()
 }

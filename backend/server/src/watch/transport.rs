@@ -3,15 +3,16 @@
 use std::{
     collections::HashMap,
     sync::{Mutex, MutexGuard, PoisonError},
-    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
+    time::{Duration, Instant},
 };
 
 use inferwatch_http::{client_for, root_cause};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, header::HeaderMap};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use url::{Origin, Url};
 
 use super::RegistryError;
+use crate::answers::{asked_pause, body_within};
 
 pub(super) struct Transport {
     offline: bool,
@@ -28,7 +29,7 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 /// A scan sits out a limit this short; a longer one is left to a later scan.
 const MAX_WAIT: Duration = Duration::from_secs(65);
 const MAX_TRIES: u32 = 4;
-const MAX_BODY: usize = 32 * 1024 * 1024;
+const MAX_BODY: u64 = 32 * 1024 * 1024;
 
 impl Transport {
     pub fn new(offline: bool) -> Self {
@@ -85,21 +86,6 @@ impl Transport {
     }
 }
 
-/// How long the host asks us to stay away: after a 429, or after the last request that its quota allows.
-pub fn asked_pause(headers: &HeaderMap, is_limited: bool) -> Option<Duration> {
-    let text = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
-    let number = |name: &str| text(name)?.parse::<u64>().ok();
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    // Docker Hub gives Unix times where the standard header gives seconds or a date.
-    let until = |time: u64| Duration::from_secs(time).saturating_sub(now);
-    let date = || u64::try_from(chrono::DateTime::parse_from_rfc2822(text("retry-after")?).ok()?.timestamp()).ok();
-    let reset =
-        || number("x-ratelimit-reset").filter(|_| is_limited || number("x-ratelimit-remaining") == Some(0)).map(until);
-    let asked = || number("x-retry-after").or_else(date).map(until).or(number("retry-after").map(Duration::from_secs));
-    let pause = is_limited.then(asked).flatten().or_else(reset)?;
-    Some(pause.clamp(Duration::from_millis(500), Duration::from_secs(6 * 3600)))
-}
-
 /// The response if it is a success, else the error that its status means for `what`.
 pub(super) fn success(response: Response, what: &dyn std::fmt::Display) -> Result<Response, RegistryError> {
     match response.status() {
@@ -114,15 +100,10 @@ pub(super) fn success(response: Response, what: &dyn std::fmt::Display) -> Resul
     }
 }
 
-pub(super) async fn body(mut response: Response) -> Result<Vec<u8>, RegistryError> {
-    let (url, mut body) = (response.url().clone(), Vec::new());
-    while let Some(chunk) = response.chunk().await.map_err(|error| unreachable(&url, &error))? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_BODY {
-            return Err(bad_answer(&url, format!("more than {MAX_BODY} bytes")));
-        }
-    }
-    Ok(body)
+pub(super) async fn body(response: Response) -> Result<Vec<u8>, RegistryError> {
+    let url = response.url().clone();
+    let body = body_within(response, MAX_BODY).await.map_err(|error| unreachable(&url, &error))?;
+    body.ok_or_else(|| bad_answer(&url, format!("more than {MAX_BODY} bytes")))
 }
 
 pub(super) async fn json<T: DeserializeOwned>(response: Response) -> Result<T, RegistryError> {

@@ -63,7 +63,7 @@ pub async fn evaluations(ctx: Ctx, request: HttpRequest, query: Query<Evals>) ->
             keys.as_ref().is_none_or(|keys| keys.contains(&stored.eval.config.model))
                 && date.is_none_or(|date| stored.date == date || (stored.date < date && !exact))
         };
-        views::evaluations(tx, admits).await
+        views::evaluations(tx, date, admits).await
     };
     cached(&ctx, &request, rows).await
 }

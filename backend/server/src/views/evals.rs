@@ -1,11 +1,13 @@
 use std::cmp::Reverse;
 
+use chrono::NaiveDate;
 use inferwatch_domain::{
     api::{
         catalogue::EvalSamples,
         results::{EvaluationRow, RowId},
     },
-    ids::EvalId,
+    candidate::{Event, State},
+    ids::{EvalId, RunId},
 };
 
 use super::iso;
@@ -31,10 +33,15 @@ pub struct SamplePage {
     pub doc_id: Option<i64>,
 }
 
-/// The published evals that `admits`, newest first and then by hardware.
-pub async fn evaluations(tx: &Tx, admits: impl Fn(&StoredEval) -> bool) -> Result<Vec<EvaluationRow>> {
-    let mut evals = tx.published_evals().await?;
-    evals.retain(admits);
+/// The published evals that `admits`, newest first and then by hardware. Those that had been rolled back by the day
+/// `as_of` are left out, as their points are.
+pub async fn evaluations(
+    tx: &Tx,
+    as_of: Option<NaiveDate>,
+    admits: impl Fn(&StoredEval) -> bool,
+) -> Result<Vec<EvaluationRow>> {
+    let (mut evals, undone) = (tx.published_evals().await?, rolled_back(tx, as_of).await?);
+    evals.retain(|stored| !undone.contains(&stored.run) && admits(stored));
     evals.sort_by_cached_key(|stored| (Reverse(stored.date), stored.eval.config.hardware.clone()));
     let runs = tx.runs_by_id(evals.iter().map(|stored| stored.run.0).collect()).await?;
     let speculation = tx
@@ -52,6 +59,18 @@ pub async fn evaluations(tx: &Tx, admits: impl Fn(&StoredEval) -> bool) -> Resul
         })
     };
     Ok(evals.into_iter().filter_map(row).collect())
+}
+
+async fn rolled_back(tx: &Tx, as_of: Option<NaiveDate>) -> Result<Vec<RunId>> {
+    let mut runs = Vec::new();
+    for candidate in tx.candidates_in(&[State::Approved]).await?.iter().filter(|it| it.machine.is_rolled_back) {
+        let timeline = tx.timeline(candidate.id).await?;
+        let mut rollbacks = timeline.iter().filter(|entry| matches!(entry.event, Event::RolledBack { .. }));
+        if rollbacks.any(|entry| as_of.is_none_or(|day| entry.at.date_naive() <= day)) {
+            runs.extend(candidate.run);
+        }
+    }
+    Ok(runs)
 }
 
 pub(super) fn eval_row(StoredEval { id, run: _, config_id, date, eval }: StoredEval, run: &Run) -> EvaluationRow {

@@ -1,3 +1,5 @@
+use inferwatch_domain::point;
+
 use super::*;
 
 #[tokio::test]
@@ -247,6 +249,33 @@ async fn a_retry_of_an_older_image_supersedes_no_newer_one() {
         act(world, older, Action::Retry).await.unwrap();
         world.work(100.0).await;
         assert_eq!(state(world, newer).await, State::Validated);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_rolled_back_runs_evals_are_listed_only_for_the_days_before() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        let id = world.validated("a", "v2", 100.0).await;
+        let tx = world.store.write().await.unwrap();
+        let run = tx.candidate(id).await.unwrap().run.unwrap();
+        let config = tx.points_of(run).await.unwrap().remove(0).point.config;
+        let metrics = point::Metrics::from_iter([("em_strict", 0.95)]);
+        let eval =
+            point::Eval { config, task: "gsm8k".into(), conc: Some(4), lengths: None, metrics, samples: Vec::new() };
+        crate::conductor::filing::eval(&tx, run, eval).await.unwrap();
+        tx.commit().await.unwrap();
+        approve(world, id).await.unwrap();
+        let listed = async |as_of| {
+            crate::views::evaluations(&world.store.read().await.unwrap(), as_of, |_| true).await.unwrap().len()
+        };
+        let day_of_approval = Some(world.store.now().date_naive());
+        assert_eq!(listed(None).await, 1);
+
+        world.wait(86_400);
+        act(world, id, Action::Rollback).await.unwrap();
+        assert_eq!((listed(None).await, listed(day_of_approval).await), (0, 1));
     })
     .await;
 }

@@ -1,6 +1,6 @@
 //! What a candidate is judged on.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use inferwatch_domain::{
     candidate::{Event, Pairs, suspects},
@@ -97,10 +97,12 @@ impl Evidence {
     pub(super) fn planned(&self, candidate: &StoredCandidate) -> Result<Vec<JobSpec>, Unmeasurable> {
         let mut specs = self.family.jobs(&candidate.family_key, &self.image)?;
         let mut covered: HashSet<EvalKey> = specs.iter().filter_map(JobSpec::eval_key).collect();
-        for eval in &self.old.evals {
-            let possible = self.family.eval_jobs(&candidate.family_key, &self.image, &eval.key().task);
-            let matching = possible.into_iter().find(|spec| spec.eval_key() == Some(eval.key()));
-            specs.extend(matching.filter(|_| covered.insert(eval.key())));
+        let wanted: HashSet<EvalKey> = self.old.evals.iter().map(|eval| eval.key()).collect();
+        for task in BTreeSet::from_iter(wanted.iter().map(|key| &key.task)) {
+            let possible = self.family.eval_jobs(&candidate.family_key, &self.image, task).into_iter();
+            specs.extend(
+                possible.filter(|spec| spec.eval_key().is_some_and(|key| wanted.contains(&key) && covered.insert(key))),
+            );
         }
         Ok(specs)
     }

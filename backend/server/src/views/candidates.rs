@@ -37,7 +37,11 @@ pub fn candidate_summary(candidate: &StoredCandidate) -> CandidateSummary {
 
 pub async fn candidate_detail(tx: &Tx, id: CandidateId) -> Result<CandidateDetail> {
     let candidate = tx.candidate(id).await?;
-    let (evidence, family) = (evidence::gather(tx, &candidate).await?, tx.family(candidate.family).await?);
+    detail_on(tx, &candidate, &evidence::gather(tx, &candidate).await?).await
+}
+
+pub(super) async fn detail_on(tx: &Tx, candidate: &StoredCandidate, evidence: &Evidence) -> Result<CandidateDetail> {
+    let (id, family) = (candidate.id, tx.family(candidate.family).await?);
     let (hardware, jobs) = (tx.hardware().await?, tx.jobs_of_candidate(id).await?);
     let removes = match (candidate.machine.state, candidate.run) {
         (State::Validated, Some(run)) if evidence.family.sweep.is_full() => {
@@ -56,18 +60,18 @@ pub async fn candidate_detail(tx: &Tx, id: CandidateId) -> Result<CandidateDetai
     let has_results = !(evidence.new.points.is_empty() && evidence.new.evals.is_empty());
     let (jobs, findings) = (job_infos(tx, jobs).await?, candidate.findings.clone());
     Ok(CandidateDetail {
-        summary: candidate_summary(&candidate),
+        summary: candidate_summary(candidate),
         model: model_key(&evidence.family.model_prefix),
         run_id: number_of(tx, candidate.run).await?,
         baseline_run_id: number_of(tx, candidate.baseline_run).await?,
         waiting,
         parked,
-        actions: decisions::available(&candidate, &family, &evidence),
+        actions: decisions::available(candidate, &family, evidence),
         retry_of: findings.retry_of,
         sweep: evidence.family.sweep,
         changes: findings.changes,
         repair_log: findings.repairs,
-        confirmation: confirmation(tx, findings.confirming, &evidence).await?,
+        confirmation: confirmation(tx, findings.confirming, evidence).await?,
         bisection: findings.bisection,
         gpu_hours: jobs.iter().fold(0.0, |sum, job| sum + job.gpu_hours),
         gpu_hours_saved: findings.saved_gpu_seconds / 3600.0,

@@ -10,7 +10,7 @@ use inferwatch_domain::{
     report::{CandidateContext, Report, Side},
 };
 
-use super::candidate_detail;
+use super::candidates::detail_on;
 use crate::{
     Error, Result,
     conductor::evidence::{self, Evidence},
@@ -43,6 +43,7 @@ pub(super) fn priced(comparison: Comparison, hardware: &[Hardware]) -> Compariso
 pub async fn candidate_report(tx: &Tx, id: CandidateId, base_url: String) -> Result<Report> {
     let candidate = tx.candidate(id).await?;
     let evidence = evidence::gather(tx, &candidate).await?;
+    let detail = detail_on(tx, &candidate, &evidence).await?;
     let context = CandidateContext {
         base_url,
         baseline: side(tx, candidate.baseline_run, &evidence.old).await?,
@@ -50,7 +51,7 @@ pub async fn candidate_report(tx: &Tx, id: CandidateId, base_url: String) -> Res
         recent_best: recent_best(tx, &candidate, &evidence).await?,
         baseline_results: evidence.old,
     };
-    Ok(Report::of_candidate(&candidate_detail(tx, id).await?, context))
+    Ok(Report::of_candidate(&detail, context))
 }
 
 /// Among the family's baselines of the 30 days before the candidate opened; `None` if the frozen one is the best.

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use inferwatch_domain::{
     api::runners::{ImagesInUse, PoolInfo, QueuedJob, RunnerInfo, RunnerState},
+    candidate::State,
     job::JobState,
 };
 
@@ -60,8 +61,8 @@ pub async fn pools(tx: &Tx) -> Result<Vec<PoolInfo>> {
 }
 
 pub async fn images_in_use(tx: &Tx) -> Result<ImagesInUse> {
-    let open = tx.candidates().await?.into_iter().filter(|candidate| candidate.machine.state.is_open());
-    let mut images: Vec<_> = open.map(|candidate| candidate.image).collect();
+    let open = tx.candidates_in(&[State::WORKING.as_slice(), &[State::Validated]].concat()).await?;
+    let mut images: Vec<_> = open.into_iter().map(|candidate| candidate.image).collect();
     for family in tx.families().await? {
         images.extend(baseline::measured_image(tx, &family).await?);
     }

@@ -1,10 +1,12 @@
 //! The flags of `serve` that say how candidates are run.
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::LazyLock, time::Duration};
 
 use anyhow::{Result, anyhow};
 use inferwatch_http::{Url, parse_base_url};
 use inferwatch_server::{Adviser, Policy};
+
+static RETRY_PAUSE: LazyLock<String> = LazyLock::new(|| format!("{}s", Policy::RETRY_PAUSE.as_secs()));
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Candidates")]
@@ -22,7 +24,7 @@ pub struct PolicyArgs {
     gpu_hours: Vec<(String, f64)>,
 
     /// How long a runner waits before it retries its own infrastructure failure; four times that the second time
-    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30s", env = "INFERWATCH_RETRY_PAUSE")]
+    #[arg(long, value_name = "TIME", value_parser = duration, default_value = RETRY_PAUSE.as_str(), env = "INFERWATCH_RETRY_PAUSE")]
     retry_pause: Duration,
 
     /// Rules of your own for classing failures, tried before the built-in ones

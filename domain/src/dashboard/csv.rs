@@ -17,11 +17,13 @@ pub fn csv(rows: &[Vec<(String, Cell)>]) -> String {
     lines.map(|fields: Vec<String>| fields.join(",") + "\r\n").collect()
 }
 
+/// A spreadsheet would run a cell that starts like a formula.
+pub fn as_text(text: &str) -> String {
+    let is_formula = text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']);
+    format!("{}{text}", if is_formula { "'" } else { "" })
+}
+
 fn quoted(text: &str) -> String {
-    // A spreadsheet would run it as a formula.
-    let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
-    match text.contains([',', '"', '\n', '\r']) {
-        true => format!("\"{guard}{}\"", text.replace('"', "\"\"")),
-        false => format!("{guard}{text}"),
-    }
+    let text = as_text(text);
+    if text.contains([',', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }

@@ -15,7 +15,7 @@ mod scores;
 
 pub use calculator::{Fit, Offer, Reading, offers};
 pub use changes::{Change, against_published, changes};
-pub use csv::{Cell, csv};
+pub use csv::{Cell, as_text, csv};
 pub use facets::{Choice, Facet, Filter};
 pub use figures::{Horizontal, Tokens, figure};
 pub use labels::{Label, place_labels};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use actix_web::{HttpRequest, http::header};
+use inferwatch_domain::dashboard::as_text;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -54,15 +55,6 @@ fn cell(value: Option<&Value>) -> String {
         None | Some(Value::Null) => String::new(),
         Some(Value::String(text)) => as_text(text),
         Some(other) => other.to_string(),
-    }
-}
-
-/// A spreadsheet would run a cell that starts like a formula.
-fn as_text(text: &str) -> String {
-    if text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) {
-        format!("'{text}")
-    } else {
-        text.to_owned()
     }
 }
 

@@ -27,8 +27,9 @@ async fn an_admin_edits_a_family_imports_a_file_and_makes_a_token_all_on_the_rec
     browser.click("Models and hardware").await;
     browser.fill("key", "mychip").await;
     browser.fill("name", "My Chip").await;
+    browser.fill("aliases", "chip one, c1").await;
     browser.fill("price_owning", "3.6\n").await;
-    browser.sees("#hardware", "My Chip").await;
+    assert_eq!(browser.row("hardware", "My Chip").await[2], "chip one, c1");
 
     browser.click("Tokens").await;
     browser.sees("main", "There is no token yet").await;

@@ -88,6 +88,11 @@ impl Fields {
         self.text(name).split([',', ' ', '，']).filter(|word| !word.is_empty()).map(str::to_owned).collect()
     }
 
+    /// Items with commas between, which may hold spaces.
+    pub fn items(&self, name: &str) -> Vec<String> {
+        self.text(name).split([',', '，']).map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+    }
+
     pub fn file(&self, name: &str) -> Option<web_sys::File> {
         self.data.get(name).dyn_into().ok()
     }

@@ -50,7 +50,7 @@ impl<T: Send + Sync + 'static> Remote<T> {
         Self { loader: Loader::start(Box::new(erased)), data: PhantomData }
     }
 
-    /// Keeps fetching while `is_live` holds of the data, or the server is out of reach.
+    /// Keeps fetching while `is_live` holds of the data, or the server is out of reach or asks for a pause.
     pub fn poll_while(self, is_live: impl Fn(&T) -> bool + 'static) -> Self {
         self.loader.poll(Box::new(move |data| data.downcast_ref().is_some_and(&is_live)));
         self
@@ -131,7 +131,7 @@ impl Loader {
         let poll = move || {
             let is_due = untrack(|| match self.answer.try_get().flatten() {
                 Some(Ok(data)) => is_live(&data),
-                Some(Err(error)) => error.status.is_none_or(|status| status >= 500),
+                Some(Err(error)) => error.status.is_none_or(|status| status == 429 || status >= 500),
                 None => false,
             });
             if is_due && !self.last.with_value(|last| last.is_loading) && !document().hidden() {

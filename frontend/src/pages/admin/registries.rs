@@ -39,7 +39,7 @@ fn hardware(all: &Index, index: Remote<Index>, task: Task) -> AnyView {
             api::admin::put_hardware(&Hardware {
                 key,
                 name,
-                aliases: fields.words("aliases"),
+                aliases: fields.items("aliases"),
                 kw,
                 price_owning,
                 price_rental,
@@ -77,8 +77,8 @@ fn models(all: &Index, index: Remote<Index>, task: Task) -> AnyView {
             index,
             api::admin::put_model(&ModelGroup {
                 name,
-                keys: fields.words("keys"),
-                aliases: fields.words("model_aliases"),
+                keys: fields.items("keys"),
+                aliases: fields.items("model_aliases"),
             }),
             done,
         );

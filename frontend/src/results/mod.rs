@@ -9,6 +9,7 @@ mod overlay_views;
 mod prices;
 mod record;
 mod selection;
+mod target;
 
 pub use dropped::{drop_zone, file_button};
 pub use filters::{Lines, filter_bar, filtered, filtered_among, no_match};
@@ -18,3 +19,4 @@ pub use overlay_views::{overlay_banners, overlay_verdicts};
 pub use prices::{Prices, prices_menu};
 pub use record::{point_record, system_record};
 pub use selection::{Chosen, Selection, date_picker};
+pub use target::{target, target_field};

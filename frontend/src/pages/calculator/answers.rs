@@ -34,15 +34,13 @@ pub struct Question {
     pub demand: Option<Demand>,
 }
 
-pub const USUAL_TARGET: f64 = 35.0;
-
 impl Question {
     pub fn asked(index: Arc<Index>, chosen: Chosen, published: &Rows, evals: Arc<Vec<EvaluationRow>>) -> Self {
         let rows = filtered(published);
         let (statistic, statistics) = statistics(&[&rows], Horizontal::Interactivity, chosen.workload);
         let load = address::positive("c_load").map(Demand::TokensPerSecond);
         Self {
-            target: address::positive("c_ivtarget").unwrap_or(USUAL_TARGET),
+            target: target(),
             metric: Metric::chosen(&[&rows]),
             prices: Prices::current(index.clone()),
             longest_ttft: address::positive("c_ttft"),

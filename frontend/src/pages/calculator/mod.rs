@@ -5,7 +5,7 @@ mod table;
 
 use leptos::prelude::*;
 
-use self::answers::{Question, USUAL_TARGET};
+use self::answers::Question;
 use crate::{
     api,
     charts::{ranking_view, save_ranking},
@@ -30,10 +30,7 @@ pub fn page() -> AnyView {
 
     let optional = tr("any", "不限");
     let inputs = vec![
-        labelled(
-            tr("Target, tok/s/user", "目标速度 tok/s/user"),
-            typed("c_ivtarget", "number", tr("Target interactivity", "目标交互速度"), &USUAL_TARGET.to_string()),
-        ),
+        labelled(tr("Target, tok/s/user", "目标速度 tok/s/user"), target_field()),
         maybe(move || Some(question.get()?.controls())),
         labelled(
             tr("Longest TTFT, s", "TTFT 上限（秒）"),

@@ -9,7 +9,7 @@ use inferwatch_domain::{
 };
 use leptos::prelude::*;
 
-use super::sheet::Sources;
+use super::sources::Sources;
 use crate::{
     address,
     charts::Style,

@@ -4,6 +4,7 @@ mod changes;
 mod chart;
 mod detail;
 mod sheet;
+mod sources;
 mod table;
 
 use std::{rc::Rc, sync::Arc};
@@ -11,7 +12,7 @@ use std::{rc::Rc, sync::Arc};
 use inferwatch_domain::dashboard::Horizontal;
 use leptos::prelude::*;
 
-use self::sheet::{Sheet, Sources};
+use self::{sheet::Sheet, sources::Sources};
 use crate::{
     address,
     charts::{plot_view, save_plot},

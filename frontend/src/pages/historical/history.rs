@@ -1,4 +1,4 @@
-//! `/historical`: each curve's progress at one interactivity, with the images and change points behind it.
+//! The publications that the address selects, as a plot, a table and CSV.
 
 use std::sync::Arc;
 
@@ -13,21 +13,21 @@ use leptos::prelude::*;
 
 use crate::{
     address,
-    api::{self, Rows},
-    charts::{Axis, Dot, Plot, Series, Style, plot_view, save_plot},
+    api::Rows,
+    charts::{Axis, Dot, Plot, Series, Style},
     components::*,
-    export::{Record, save_csv},
+    export::Record,
     results::*,
     settings::{lang, tr},
 };
 
-struct History {
+pub struct History {
     index: Arc<Index>,
-    chosen: Chosen,
-    metric: Metric,
+    pub chosen: Chosen,
+    pub metric: Metric,
     target: f64,
     statistic: &'static str,
-    lines: Lines,
+    pub lines: Lines,
     /// Each line's events, oldest first.
     events: Vec<Vec<Event>>,
     /// Every curve's own, whichever lines are drawn, newest first.
@@ -45,69 +45,16 @@ struct Event {
     change_point: Option<ChangePoint>,
 }
 
-const USUAL_TARGET: f64 = 35.0;
-
-pub fn page() -> AnyView {
-    let selection = Selection::new(Overlays::NONE);
-    let rows = Remote::new(move || selection.chosen.get().map(|it| api::history(&it.model.name, it.workload)));
-    let moves = Remote::new(move || selection.chosen.get().map(|it| api::change_points(&it.model.name, it.workload)));
-    let history =
-        derived(move || Some(History::of(selection.loaded()?, &*rows.get()?, &moves.get().unwrap_or_default())));
-    let plot = derived(move || Some(plot(history.get()?)));
-    let csv = move || _ = history.get().inspect(|history| save_csv(&history.title(), history.records()));
-    let png = move || {
-        _ = history.get().zip(plot.get()).inspect(|(it, plot)| save_plot(plot, &it.title(), &it.chosen.as_of()))
-    };
-
-    let is_loaded = Memo::new(move |_| history.with(Option::is_some));
-    let body = live(move || {
-        if !is_loaded.get() {
-            return block("card whole-height", vec![selection.status(rows)]);
-        }
-        let target =
-            typed("c_ivtarget", "number", tr("Target interactivity", "目标交互速度"), &USUAL_TARGET.to_string());
-        let switches = maybe(move || {
-            history.get().map(|it| parts(vec![it.lines.control(), toggle("i_log", tr("Log", "对数"), is_log())]))
-        });
-        let toolbar = vec![
-            maybe(move || Some(history.get()?.metric.controls())),
-            span("muted", tr("at", "于")),
-            target,
-            span("muted", "tok/s/user"),
-            block("actions", vec![switches]),
-        ];
-        let note = tr(
-            "Lines step at each publication and break where a curve did not span the target. Solid marks are new images and change points.",
-            "每次发布形成一个台阶，曲线未覆盖目标速度时断开。实心标记表示新镜像或变化点。",
-        );
-        let chart = vec![
-            block("toolbar", toolbar),
-            plot_view(move || plot.get(), || None),
-            maybe(move || history.get()?.nothing_to_draw()),
-            paragraph("note", note),
-        ];
-        let side = block("card flush side", vec![maybe(move || Some(history.get()?.table()))]);
-        html! { <div class="beside whole-height" aria-busy=move || rows.is_stale().to_string()>{block("card plot", chart)}{side}</div> }
-    });
-    let rows = move || rows.get();
-    let heading = heading(
-        tr("History", "历史"),
-        vec![selection.controls(), prices_menu(selection.index, rows)],
-        exports(move || selection.lasting_address(false), csv, png),
-    );
-    block("screen", vec![heading, filter_bar(selection.index, rows), selection.notice(), body])
-}
-
-fn is_log() -> bool {
+pub fn is_log() -> bool {
     address::switch("i_log").unwrap_or_default()
 }
 
 impl History {
-    fn of((index, chosen): (Arc<Index>, Chosen), rows: &Rows, moves: &[ChangePoint]) -> Self {
+    pub fn of((index, chosen): (Arc<Index>, Chosen), rows: &Rows, moves: &[ChangePoint]) -> Self {
         let (rows, prices) = (filtered(rows), Prices::current(index.clone()));
         let (metric, lines) = (Metric::chosen(&[&rows]), Lines::among(&rows));
         let (statistic, _) = statistics(&[&rows], Horizontal::Interactivity, chosen.workload);
-        let target = address::positive("c_ivtarget").unwrap_or(USUAL_TARGET);
+        let target = target();
         let systems = progress(&Vec::from_iter(rows.iter().map(Arc::as_ref)), target, metric.tokens, statistic);
         let event = |Step { date, throughput, row, old_image, before }: Step| {
             let [value, before] =
@@ -133,12 +80,12 @@ impl History {
         Self { events: events.collect(), listed, index, chosen, metric, target, statistic, lines }
     }
 
-    fn title(&self) -> String {
+    pub fn title(&self) -> String {
         let (view, target) = (self.chosen.title(), number(self.target));
         say!("{view} at {target} tok/s/user, over time", "{view}，{target} tok/s/user 的历史")
     }
 
-    fn nothing_to_draw(&self) -> Option<AnyView> {
+    pub fn nothing_to_draw(&self) -> Option<AnyView> {
         let mut speeds = self
             .events
             .iter()
@@ -154,7 +101,7 @@ impl History {
         self.events.iter().flatten().all(|event| event.value.is_none()).then(|| empty(&title, &advice, ""))
     }
 
-    fn table(&self) -> AnyView {
+    pub fn table(&self) -> AnyView {
         Table::of("events", &self.listed)
             .text(tr("Published", "发布"), |event| event.date.to_string())
             .shown(|event| {
@@ -178,7 +125,7 @@ impl History {
             .view()
     }
 
-    fn records(&self) -> Vec<Record> {
+    pub fn records(&self) -> Vec<Record> {
         let header =
             format!("{} tokens at {} tok/s/user ({})", self.metric.tokens_key(), self.target, self.metric.unit());
         let record = |event: &Event| {
@@ -216,7 +163,7 @@ impl Event {
     }
 }
 
-fn plot(history: Arc<History>) -> Plot {
+pub fn plot(history: Arc<History>) -> Plot {
     let (mut series, mut first_id) = (Vec::new(), 0);
     for events in &history.events {
         let (mut line, mut dots, mut held) = (Vec::new(), Vec::new(), f64::NAN);

@@ -1,0 +1,65 @@
+//! `/historical`: each curve's progress at one interactivity, with the images and change points behind it.
+
+mod history;
+
+use leptos::prelude::*;
+
+use self::history::{History, is_log, plot};
+use crate::{
+    api,
+    charts::{plot_view, save_plot},
+    components::*,
+    export::save_csv,
+    results::*,
+    settings::tr,
+};
+
+pub fn page() -> AnyView {
+    let selection = Selection::new(Overlays::NONE);
+    let rows = Remote::new(move || selection.chosen.get().map(|it| api::history(&it.model.name, it.workload)));
+    let moves = Remote::new(move || selection.chosen.get().map(|it| api::change_points(&it.model.name, it.workload)));
+    let history =
+        derived(move || Some(History::of(selection.loaded()?, &*rows.get()?, &moves.get().unwrap_or_default())));
+    let plot = derived(move || Some(plot(history.get()?)));
+    let csv = move || _ = history.get().inspect(|history| save_csv(&history.title(), history.records()));
+    let png = move || {
+        _ = history.get().zip(plot.get()).inspect(|(it, plot)| save_plot(plot, &it.title(), &it.chosen.as_of()))
+    };
+
+    let is_loaded = Memo::new(move |_| history.with(Option::is_some));
+    let body = live(move || {
+        if !is_loaded.get() {
+            return block("card whole-height", vec![selection.status(rows)]);
+        }
+
+        let switches = maybe(move || {
+            history.get().map(|it| parts(vec![it.lines.control(), toggle("i_log", tr("Log", "对数"), is_log())]))
+        });
+        let toolbar = vec![
+            maybe(move || Some(history.get()?.metric.controls())),
+            span("muted", tr("at", "于")),
+            target_field(),
+            span("muted", "tok/s/user"),
+            block("actions", vec![switches]),
+        ];
+        let note = tr(
+            "Lines step at each publication and break where a curve did not span the target. Solid marks are new images and change points.",
+            "每次发布形成一个台阶，曲线未覆盖目标速度时断开。实心标记表示新镜像或变化点。",
+        );
+        let chart = vec![
+            block("toolbar", toolbar),
+            plot_view(move || plot.get(), || None),
+            maybe(move || history.get()?.nothing_to_draw()),
+            paragraph("note", note),
+        ];
+        let side = block("card flush side", vec![maybe(move || Some(history.get()?.table()))]);
+        html! { <div class="beside whole-height" aria-busy=move || rows.is_stale().to_string()>{block("card plot", chart)}{side}</div> }
+    });
+    let rows = move || rows.get();
+    let heading = heading(
+        tr("History", "历史"),
+        vec![selection.controls(), prices_menu(selection.index, rows)],
+        exports(move || selection.lasting_address(false), csv, png),
+    );
+    block("screen", vec![heading, filter_bar(selection.index, rows), selection.notice(), body])
+}

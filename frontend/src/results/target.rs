@@ -1,0 +1,16 @@
+//! The interactivity that the calculator and the history are read at.
+
+use leptos::prelude::*;
+
+use crate::{address, components::typed, settings::tr};
+
+const PARAMETER: &str = "c_ivtarget";
+const USUAL: f64 = 35.0;
+
+pub fn target() -> f64 {
+    address::positive(PARAMETER).unwrap_or(USUAL)
+}
+
+pub fn target_field() -> AnyView {
+    typed(PARAMETER, "number", tr("Target interactivity", "目标交互速度"), &USUAL.to_string())
+}

@@ -4,6 +4,7 @@ use nix::sys::signal::Signal;
 use reqwest::{Client, Method};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::sync::OnceCell;
 
 use super::{Process, eventually, inferwatch, list, run, text};
 
@@ -18,6 +19,7 @@ pub struct Server {
     pub process: Process,
     pub http: Client,
     args: Vec<String>,
+    runner_token: OnceCell<String>,
     pub folder: TempDir,
 }
 
@@ -30,7 +32,7 @@ impl Server {
         let mut process = Process::start(&mut serve(&folder, "127.0.0.1:0", &args));
         let url = format!("http://{}", process.word_after("on http://").await);
         let http = inferwatch_http::client_for(&url.parse().unwrap()).pool_max_idle_per_host(0).build().unwrap();
-        let mut server = Self { url, admin: String::new(), process, http, args, folder };
+        let mut server = Self { url, admin: String::new(), process, http, args, runner_token: OnceCell::new(), folder };
         let (_, session) = server
             .call(Method::POST, "/api/v1/auth/login", None, json!({ "username": "admin", "password": PASSWORD }))
             .await;
@@ -96,12 +98,21 @@ impl Server {
         text(&self.post("tokens", json!({ "name": role, "role": role })).await["token"]).to_owned()
     }
 
+    /// One for all, since a runner that restarts keeps its name only with its token.
+    pub async fn runner_token(&self) -> &str {
+        self.runner_token.get_or_init(|| self.token("runner")).await
+    }
+
     /// A runner of the pool `cpu`, not yet started.
     pub async fn runner_command(&self, executor: &str) -> Command {
+        self.pool_runner_command("cpu", executor).await
+    }
+
+    pub async fn pool_runner_command(&self, pool: &str, executor: &str) -> Command {
         let mut command = inferwatch();
-        command.args(["runner", "--server", &self.url, "--pool", "cpu", "--executor", executor]);
+        command.args(["runner", "--server", &self.url, "--pool", pool, "--executor", executor]);
         command
-            .env("INFERWATCH_TOKEN", self.token("runner").await)
+            .env("INFERWATCH_TOKEN", self.runner_token().await)
             .env("INFERWATCH_STATE_DIR", self.folder.path().join("runner"));
         command
     }

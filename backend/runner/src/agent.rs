@@ -131,6 +131,7 @@ impl Agent {
             gpus: self.options.gpus.ids.len() as u32,
             free_gpus: self.free_gpus().len() as u32,
             holding: self.held.keys().copied().collect(),
+            begun: Vec::new(),
         }
     }
 

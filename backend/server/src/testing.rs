@@ -81,6 +81,7 @@ pub fn hello(name: &str, gpus: u32) -> LeaseRequest {
         gpus,
         free_gpus: gpus,
         holding: vec![],
+        begun: vec![],
     }
 }
 
@@ -145,7 +146,7 @@ impl World {
 
     pub async fn lease_any(&self, hello: &LeaseRequest) -> Option<Lease> {
         let runner = Box::pin(queue::check_in(&self.store, &self.token, hello)).await.unwrap();
-        queue::claim(&self.store, &runner, hello.free_gpus).await.unwrap()
+        queue::claim(&self.store, &runner, hello.free_gpus, &hello.begun).await.unwrap()
     }
 
     pub async fn report(&self, lease: &Lease, outcome: Outcome) -> Result<()> {

@@ -38,6 +38,9 @@ pub struct LeaseRequest {
     pub free_gpus: u32,
     /// The jobs that it is working on. Any other leased to this instance was lost, and is queued again.
     pub holding: Vec<JobId>,
+    /// Jobs that it began or finished under a lease that lapsed. If one is queued, it is given that first.
+    #[serde(default)]
+    pub begun: Vec<JobId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]

@@ -84,6 +84,7 @@ impl Agent {
             // Slurm decides when they are free.
             free_gpus: partition.gpus(),
             holding: self.held.iter().map(|(job, _)| job.lease.job).collect(),
+            begun: Vec::new(),
         }
     }
 

@@ -60,7 +60,7 @@ pub async fn lease(ctx: Ctx, RunnerToken(token): RunnerToken, body: Body) -> Res
     let runner = queue::check_in(&ctx.store, &token, &hello).await?;
     let began = Instant::now();
     while began.elapsed() < LONG_POLL {
-        if let Some(granted) = queue::claim(&ctx.store, &runner, hello.free_gpus).await? {
+        if let Some(granted) = queue::claim(&ctx.store, &runner, hello.free_gpus, &hello.begun).await? {
             return Ok(HttpResponse::Ok().json(granted));
         }
         tokio::time::sleep(LOOK_AGAIN).await;

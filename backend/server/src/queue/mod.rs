@@ -1,14 +1,16 @@
 //! Jobs are leased, not locked: a short transaction claims one, heartbeats keep it, and silence gives it back.
 
 pub mod admission;
+mod check_in;
 mod outcome;
 mod reaper;
 pub mod standing;
 
+pub use check_in::{GITHUB_PREFIX, check_in};
 use inferwatch_domain::{
     api::{
         auth::TokenInfo,
-        runners::{Heartbeat, HeartbeatReply, LEASE, Lease, LeaseRequest, MAX_LOG_CHUNK, MAX_LOG_CHUNKS},
+        runners::{Heartbeat, HeartbeatReply, LEASE, Lease, MAX_LOG_CHUNK, MAX_LOG_CHUNKS},
     },
     candidate::Event,
     ids::JobId,
@@ -20,54 +22,22 @@ pub use reaper::Reaper;
 
 use crate::{
     Error, Result,
-    auth::{check_name, random_hex},
+    auth::random_hex,
     conductor,
     store::{Job, Runner, Store, Tx},
 };
 
 const MAX_MESSAGE: usize = 2_000;
 
-/// Records a runner that asks for work, and takes back the jobs that it no longer holds.
-pub async fn check_in(store: &Store, token: &TokenInfo, hello: &LeaseRequest) -> Result<Runner> {
-    for (what, name) in
-        [("name", &hello.name), ("pool", &hello.pool), ("instance", &hello.instance), ("executor", &hello.executor)]
-    {
-        check_name(&format!("a runner's {what}"), name)?;
-    }
-    hello.architecture.iter().try_for_each(|name| check_name("a runner's architecture", name))?;
-    if !token.pools.is_empty() && !token.pools.contains(&hello.pool) {
-        return Err(Error::Forbidden(format!(
-            "this token is for the pools {}, not `{}`",
-            token.pools.join(", "),
-            hello.pool
-        )));
-    }
-    let tx = store.write().await?;
-    let namesake = tx.runner_named(&hello.name).await?;
-    if namesake.is_some_and(|other| other.instance != hello.instance && admission::is_online(&other, tx.now)) {
-        return Err(Error::Conflict(format!(
-            "another runner named `{}` is online; give this one its own --name",
-            hello.name
-        )));
-    }
-    let runner = tx.put_runner(hello, token.id).await?;
-    for job in tx.running_jobs().await? {
-        if job.runner == Some(runner.id) && !hello.holding.contains(&job.id) {
-            take_back(&tx, job, "its runner restarted").await?;
-        }
-    }
-    tx.commit().await?;
-    Ok(runner)
-}
-
 /// Leases the runner the first job of its pool that it may have and that fits its free GPUs.
-pub async fn claim(store: &Store, runner: &Runner, free_gpus: u32) -> Result<Option<Lease>> {
+/// One that it has `begun` goes before the others.
+pub async fn claim(store: &Store, runner: &Runner, free_gpus: u32, begun: &[JobId]) -> Result<Option<Lease>> {
     // Idle runners ask several times a second, which must not queue them for the write lock.
-    if next_job(&store.read().await?, runner, free_gpus).await?.is_none() {
+    if next_job(&store.read().await?, runner, free_gpus, begun).await?.is_none() {
         return Ok(None);
     }
     let tx = store.write().await?;
-    let Some(id) = next_job(&tx, runner, free_gpus).await? else { return Ok(None) };
+    let Some(id) = next_job(&tx, runner, free_gpus, begun).await? else { return Ok(None) };
     let queued = tx.job(id).await?;
     let key = random_hex::<16>()?;
     let job = Job {
@@ -91,14 +61,15 @@ pub async fn claim(store: &Store, runner: &Runner, free_gpus: u32) -> Result<Opt
     Ok(Some(Lease { job: job.id, key, spec: job.spec }))
 }
 
-async fn next_job(tx: &Tx, runner: &Runner, free_gpus: u32) -> Result<Option<JobId>> {
-    let mut tickets = tx.tickets(&runner.pool).await?;
-    tickets.retain(|(_, gpus, _)| runner.gpus == 0 || *gpus <= free_gpus);
-    if tickets.is_empty() {
+async fn next_job(tx: &Tx, runner: &Runner, free_gpus: u32, begun: &[JobId]) -> Result<Option<JobId>> {
+    let mut queued = tx.tickets(&runner.pool).await?;
+    queued.retain(|job| runner.gpus == 0 || job.gpus <= free_gpus);
+    if queued.is_empty() {
         return Ok(None);
     }
-    let pool = admission::Pool::load(tx, &runner.pool).await?;
-    Ok(tickets.iter().find(|(_, gpus, ticket)| pool.admits(runner, ticket, *gpus)).map(|(id, ..)| *id))
+    queued.sort_by_key(|job| !begun.contains(&job.id));
+    let pool = admission::Pool::load(tx, &runner.pool, &queued).await?;
+    Ok(queued.iter().find(|job| pool.admits(runner, job)).map(|job| job.id))
 }
 
 pub async fn heartbeat(store: &Store, token: &TokenInfo, id: JobId, beat: Heartbeat) -> Result<HeartbeatReply> {

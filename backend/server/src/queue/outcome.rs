@@ -17,9 +17,11 @@ use crate::{
 
 /// How often a job is run again, free, after it was preempted or its runner was lost.
 const MAX_RERUNS: u32 = 10;
+const MAX_FIGURES: usize = 4 * 1024 * 1024;
 
 /// Takes a job's result. Sending it again, after a lost reply, changes nothing.
 pub async fn finish(store: &Store, token: &TokenInfo, id: JobId, JobResult { key, outcome }: JobResult) -> Result<()> {
+    check_size(&outcome)?;
     let failure = match outcome.failure() {
         Some(error) => Some((triage(store, token, id, &key, &outcome, &error).await?, error)),
         None => None,
@@ -29,7 +31,9 @@ pub async fn finish(store: &Store, token: &TokenInfo, id: JobId, JobResult { key
     if job.state != JobState::Running {
         return Ok(());
     }
-    if let (Outcome::Probed { facts: Some(facts), .. }, Some(candidate)) = (&outcome, job.candidate) {
+    if let (Outcome::Probed { facts: Some(facts), .. }, Some(candidate)) = (&outcome, job.candidate)
+        && job.spec.probe.is_some()
+    {
         preflight::keep_facts(&tx, candidate, facts).await?;
     }
     match (outcome, failure) {
@@ -45,6 +49,17 @@ pub async fn finish(store: &Store, token: &TokenInfo, id: JobId, JobResult { key
         }
     }
     tx.commit().await
+}
+
+/// Only an eval, with its questions and answers, has a reason to be large. A probe brings two `--help`s.
+fn check_size(outcome: &Outcome) -> Result<()> {
+    if matches!(outcome, Outcome::Scored { .. } | Outcome::Failed { .. }) {
+        return Ok(());
+    }
+    match serde_json::to_vec(outcome).is_ok_and(|json| json.len() <= MAX_FIGURES) {
+        true => Ok(()),
+        false => Err(Error::BadRequest(format!("a result that is no eval's has at most {MAX_FIGURES} bytes"))),
+    }
 }
 
 /// Before the write lock is taken, since a log can be long.

@@ -29,7 +29,8 @@ impl Reaper {
                 if was_down {
                     tx.save_job(&Job { lease_expires_at: Some(tx.now + LEASE), ..job }).await?;
                 } else if job.lease_expires_at.is_some_and(|expiry| expiry <= tx.now) {
-                    take_back(&tx, job, "its runner stopped answering").await?;
+                    // Read again, since giving up on one job can cancel the next.
+                    take_back(&tx, tx.job(job.id).await?, "its runner stopped answering").await?;
                 }
             }
             tx.commit().await?;

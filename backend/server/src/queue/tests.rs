@@ -1,7 +1,15 @@
-use inferwatch_domain::api::runners::JobResult;
+use inferwatch_domain::{
+    api::runners::{JobResult, LeaseRequest},
+    job::Outcome,
+};
 
 use super::*;
-use crate::testing::{World, family_yaml, hello, measured, on_each_database, runner_token};
+use crate::{
+    conductor::opening,
+    store::NewCandidateRow,
+    testing::{World, family_yaml, hello, measured, on_each_database, pinned, runner_token},
+    tokens,
+};
 
 async fn tick_for(world: &World, reaper: &mut Reaper, seconds: u32) {
     for _ in 0..seconds {
@@ -126,6 +134,80 @@ async fn a_token_reaches_only_its_pools_and_its_own_jobs() {
 
         let namesake = LeaseRequest { instance: "elsewhere".into(), ..hello("r1", 1) };
         assert!(matches!(check_in(&world.store, &world.token, &namesake).await, Err(Error::Conflict(_))));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_name_passes_to_another_token_only_once_its_runner_is_gone_or_its_token_revoked() {
+    on_each_database(async |world| {
+        world.queue_baseline("a", &family_yaml("a", 1)).await;
+        let lease = world.lease(&hello("r1", 1)).await.unwrap();
+        let (same_pool, other_pool) =
+            (runner_token(&world.store, &["h100"]).await, runner_token(&world.store, &["b200"]).await);
+        let is_refused = async |token: &TokenInfo, hello: LeaseRequest| {
+            matches!(Box::pin(check_in(&world.store, token, &hello)).await, Err(Error::Conflict(_)))
+        };
+        // As after an outage of the server: silent for long, and still at work.
+        world.wait(3600);
+        assert!(is_refused(&same_pool, hello("r1", 1)).await);
+        assert!(is_refused(&world.token, LeaseRequest { instance: "elsewhere".into(), ..hello("r1", 1) }).await);
+        world.report(&lease, measured(1.0)).await.unwrap();
+
+        assert!(is_refused(&other_pool, LeaseRequest { pool: "b200".into(), ..hello("r1", 1) }).await);
+        assert!(!is_refused(&same_pool, hello("r1", 1)).await && is_refused(&world.token, hello("r1", 1)).await);
+        tokens::revoke(&world.store, same_pool.id).await.unwrap();
+        assert!(!is_refused(&world.token, hello("r1", 1)).await);
+        let github = check_in(&world.store, &world.token, &hello("github:h100", 0)).await;
+        assert!(matches!(github, Err(Error::BadRequest(_))));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_runner_is_given_the_job_that_it_had_begun_before_an_earlier_one() {
+    on_each_database(async |world| {
+        world.queue_baseline("a", &family_yaml("a", 1)).await;
+        let (_, second) = (world.lease(&hello("r1", 1)).await.unwrap(), world.lease(&hello("r2", 1)).await.unwrap());
+        tick_for(world, &mut Reaper::default(), 31).await;
+        let again = world.lease(&LeaseRequest { begun: vec![second.job], ..hello("r2", 1) }).await.unwrap();
+        assert!(again.job == second.job && again.key != second.key);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn in_a_mixed_pool_an_image_goes_only_to_a_processor_that_it_is_built_for() {
+    on_each_database(async |world| {
+        world.with_baseline("a", &family_yaml("a", 1)).await;
+        let arm = LeaseRequest { architecture: Some("arm64".into()), ..hello("arm", 8) };
+        assert!(world.lease_any(&arm).await.is_none());
+        let (family, architectures) = (world.family("a").await, vec!["amd64".into()]);
+        let new = NewCandidateRow { image: pinned("v2"), architectures, pushed_at: None, opened_by: None };
+        let tx = world.store.write().await.unwrap();
+        let id = opening::propose(&tx, &family, Some(&pinned("v1")), new).await.unwrap().unwrap();
+        tx.commit().await.unwrap();
+
+        world.wait(60);
+        assert!(world.lease_any(&arm).await.is_none());
+        let tx = world.store.read().await.unwrap();
+        let parked = admission::parked(&tx, &tx.jobs_of_candidate(id).await.unwrap()).await.unwrap().unwrap();
+        assert!(parked.reason.contains("has a processor that the image is built for"), "{}", parked.reason);
+        drop(tx);
+        assert!(world.lease_any(&hello("worker", 8)).await.is_some());
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_outsize_result_is_refused() {
+    on_each_database(async |world| {
+        world.queue_baseline("a", &family_yaml("a", 1)).await;
+        let lease = world.lease(&hello("r1", 1)).await.unwrap();
+        let Outcome::Measured { mut measurement } = measured(1.0) else { unreachable!() };
+        measurement.metrics.set_text("note", "x".repeat(5 << 20));
+        let outsize = world.report(&lease, Outcome::Measured { measurement }).await;
+        assert!(matches!(outsize, Err(Error::BadRequest(_))));
     })
     .await;
 }

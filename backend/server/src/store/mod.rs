@@ -54,7 +54,7 @@ pub use self::{
     points::StoredPoint,
     runners::{Runner, Standing},
     runs::{Conclusion, NewRun, Run, RunKind},
-    tickets::{Rank, Ticket},
+    tickets::{Rank, Ticket, Waiting},
     turns::{Duty, Turn},
     writer::{Writer, Written},
 };

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use inferwatch_domain::{
-    ids::{JobId, RunnerId},
+    ids::{CandidateId, JobId, RunnerId},
     job::JobState,
 };
 use sea_orm::{QueryOrder, QuerySelect, Set, prelude::*};
@@ -25,6 +25,14 @@ pub struct Ticket {
     pub avoid: Vec<RunnerId>,
     /// Until when those may not have it, even if there is no other.
     pub paused_until: Option<DateTime<Utc>>,
+}
+
+/// A queued job, without its spec.
+pub struct Waiting {
+    pub id: JobId,
+    pub candidate: Option<CandidateId>,
+    pub gpus: u32,
+    pub ticket: Ticket,
 }
 
 /// The lowest goes first.
@@ -68,14 +76,16 @@ impl Ticket {
 }
 
 impl Tx {
-    /// The pool's queued jobs that wait for no other, in their order, each with its GPUs. Their specs are not read.
-    pub async fn tickets(&self, pool: &str) -> Result<Vec<(JobId, u32, Ticket)>> {
+    /// The pool's queued jobs that wait for no other, in their order.
+    pub async fn tickets(&self, pool: &str) -> Result<Vec<Waiting>> {
         use jobs::Column::{AfterJobId, AvoidedRunners, Gpus, Id, OnlyRunnerId, PausedUntil, Pool, Rank};
         let ready = in_state(JobState::Queued).filter(Pool.eq(pool)).filter(AfterJobId.is_null());
         let ready = ready.select_only().columns([Id, Gpus, Rank, OnlyRunnerId, AvoidedRunners, PausedUntil]);
+        let ready = ready.column(jobs::Column::CandidateId);
         let rows = ready.order_by_asc(Rank).order_by_asc(Id).into_tuple().all(&self.db).await?;
-        let read = |(id, gpus, rank, only_on, avoid, paused_until): (i64, i32, _, _, _, _)| {
-            Ok((JobId(id), gpus.unsigned_abs(), Ticket::read((rank, None, only_on, avoid, paused_until))?))
+        let read = |(id, gpus, rank, only_on, avoid, paused_until, candidate): (i64, i32, _, _, _, _, Option<i64>)| {
+            let ticket = Ticket::read((rank, None, only_on, avoid, paused_until))?;
+            Ok(Waiting { id: JobId(id), candidate: candidate.map(CandidateId), gpus: gpus.unsigned_abs(), ticket })
         };
         rows.into_iter().map(read).collect()
     }

@@ -41,7 +41,7 @@ pub(super) async fn keep_leases(github: &Github) -> Result<()> {
     let token = token_id(&tx).await?;
     for pool in github.settings.pools.keys() {
         let hello = LeaseRequest {
-            name: format!("github:{pool}"),
+            name: format!("{}{pool}", queue::GITHUB_PREFIX),
             pool: pool.clone(),
             instance: github.settings.repository.clone(),
             executor: EXECUTOR.to_owned(),
@@ -49,6 +49,7 @@ pub(super) async fn keep_leases(github: &Github) -> Result<()> {
             gpus: 0,
             free_gpus: 0,
             holding: Vec::new(),
+            begun: Vec::new(),
         };
         tx.put_runner(&hello, token).await?;
     }
@@ -77,7 +78,7 @@ pub async fn drive(github: Arc<Github>) -> Result<()> {
     for runner in &held.runners {
         let busy = held.jobs.iter().filter(|job| job.runner == Some(runner.id)).count();
         for _ in busy..github.settings.pools.get(&runner.pool).copied().unwrap_or(0) {
-            let Some(lease) = queue::claim(store, runner, 0).await? else { break };
+            let Some(lease) = queue::claim(store, runner, 0, &[]).await? else { break };
             ours.push(lease.job);
         }
     }

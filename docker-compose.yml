@@ -52,6 +52,7 @@ services:
       INFERWATCH_TOKEN: ${INFERWATCH_TOKEN:-}
       INFERWATCH_POOL: ${INFERWATCH_POOL:-}
       INFERWATCH_STATE_DIR: ${RUNNER_DIR:-/var/lib/inferwatch}
+      INFERWATCH_ALLOW_MOUNT: ${RUNNER_DIR:-/var/lib/inferwatch}/models:ro
     volumes:
       - /var/run/docker.sock:/var/run/docker.sock
       # At the same path inside and out, since Docker mounts parts of it into engines.

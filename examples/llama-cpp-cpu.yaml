@@ -14,6 +14,7 @@ smollm2-q8-cpu-llama.cpp:
       port: "{port}"
       parallel: "{conc}"
       ctx-size: 2048
+    # The runner needs `--allow-mount /var/tmp/models:ro`.
     mounts: ["/var/tmp/models:/models:ro"]
   # A CPU that does other work too is far noisier than a GPU server.
   limits: { throughput: 15, tpot: 15, ttft: 50, point: 30 }

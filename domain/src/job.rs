@@ -216,14 +216,17 @@ impl Outcome {
         }
     }
 
-    /// Its errors and warnings, which may quote the engine.
-    pub fn messages_mut(&mut self) -> Vec<&mut String> {
+    pub fn has_passed(&self) -> bool {
+        self.failure().is_none() && !matches!(self, Self::Interrupted)
+    }
+
+    /// Its errors and warnings, for the log.
+    pub fn remarks(&self) -> Vec<&String> {
         match self {
             Self::Measured { measurement: Measurement { errors, warnings, .. } }
-            | Self::Scored { score: Score { errors, warnings, .. } } => errors.iter_mut().chain(warnings).collect(),
-            Self::Failed { error } => vec![error],
+            | Self::Scored { score: Score { errors, warnings, .. } } => errors.iter().chain(warnings).collect(),
             Self::Probed { refusal, .. } => Vec::from_iter(refusal),
-            Self::Reported { .. } | Self::Interrupted => Vec::new(),
+            Self::Failed { .. } | Self::Reported { .. } | Self::Interrupted => Vec::new(),
         }
     }
 }

@@ -32,6 +32,7 @@ jobs:
           INFERWATCH_POOL: ${{ inputs.pool }}
           # Any other setting of `inferwatch runner` goes here too:
           # INFERWATCH_EXECUTOR: process
+          # INFERWATCH_ALLOW_MOUNT: /data/models:ro
           # INFERWATCH_ALLOW_SECRET: HF_TOKEN
           # HF_TOKEN: ${{ secrets.HF_TOKEN }}
         # With `exec`, a cancellation's signal reaches Inferwatch, which stops the engine.

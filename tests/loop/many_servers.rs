@@ -73,9 +73,8 @@ async fn every_job_has_one_result_though_a_server_dies_and_a_runner_is_cut_off()
     lab.push("v1", SCRIPT);
     let family = |index: usize| {
         let (name, concurrencies) = (format!("m{index}"), format!("{:?}", Vec::from_iter(1..=POINTS)));
-        let head =
-            lab.family(&name, 1).replace("[1, 2]", &concurrencies).replace("prefix: paced", &format!("prefix: {name}"));
-        format!("{}  watch: {{ channel: 'off' }}\n  script: {}\n", head.split("  serve:").next().unwrap(), lab.script())
+        let family = lab.script_family(&name).replace("[1, 2]", &concurrencies);
+        family.replace("prefix: paced", &format!("prefix: {name}")) + "  watch: { channel: 'off' }\n"
     };
     let (mut doomed, survivor) = two_servers(&database, &String::from_iter((0..families).map(family))).await;
     eventually("every job to be queued", async || (count(&database, "(*) FROM jobs") >= jobs).then_some(())).await;

@@ -1,3 +1,4 @@
+mod delivery;
 mod disaggregated;
 mod docker;
 mod docker_hub;
@@ -5,11 +6,13 @@ mod faults;
 mod github_pool;
 mod github_pulls;
 mod github_runs;
+mod images;
 mod many_servers;
 mod plain_path;
 mod real_engine;
 mod real_load;
 mod regressions;
 mod repairs;
+mod secrets;
 mod slurm;
 mod stories;

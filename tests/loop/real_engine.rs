@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     browser::approve_in,
-    support::{Browser, Registry, Server, list, text},
+    support::{Browser, Process, Registry, Server, list, text},
 };
 
 #[tokio::test]
@@ -34,7 +34,7 @@ async fn llama_cpp_6191_is_repaired_and_upgraded_to_9222() {
         registry.address
     );
     let server = Server::start(&family, &[]).await;
-    let _runner = server.runner("docker").await;
+    let _runner = Process::start(server.runner_command("docker").await.arg(format!("--allow-mount={model}:ro")));
     server.family_status("smollm2-q8-cpu-llama.cpp", "published").await;
     published_on(&server, &old).await;
 

@@ -166,18 +166,40 @@ async fn pyxis_starts_an_image_that_enroot_imported_once_by_its_digest() {
             for arg; do shift; [[ $arg == --*container* ]] && echo "$arg" || set -- "$@" "$arg"; done
             exec /usr/bin/srun "$@""#;
         let path = stand_ins(lab.path("bin"), &[("enroot", &enroot), ("srun", srun)]);
-        let server = Server::start(&(lab.family("a", 1) + "    mounts: ['/models:/m:ro']\n"), &[]).await;
-        let _runner = Process::start(slurm.runner_command(&server).await.env("PATH", path));
+        let server = Server::start(&(lab.family("a", 1) + "    mounts: ['/usr/../usr:/m:ro']\n"), &[]).await;
+        let _runner =
+            Process::start(slurm.runner_command(&server).await.env("PATH", path).arg("--allow-mount=/usr:ro"));
         server.family_status("a", "published").await;
 
         let (digest, name) = (digest_of("v1"), lab.image("v1").replace("/paced:v1", "#paced"));
         assert_eq!(fs::read_to_string(imports).unwrap(), format!("docker://{name}{separator}{digest}\n"));
         let log = server.log(&json!(1)).await;
-        assert!(
-            log.contains(&format!("/{}.sqsh\n--container-mounts=/models:/m:ro,", digest.replace(':', "-"))),
-            "{log}"
-        );
+        assert!(log.contains(&format!("/{}.sqsh\n--container-mounts=/usr:/m:ro,", digest.replace(':', "-"))), "{log}");
     }
+}
+
+#[tokio::test]
+async fn no_field_of_a_recipe_becomes_an_option_of_pyxis() {
+    let Some((slurm, lab)) = cluster(&[]).await else { return };
+    lab.push("v1", "paced 1");
+    let cases = [
+        ("mounts: ['/etc:/m:ro']", "`--allow-mount /etc:ro`"),
+        ("mounts: ['/usr:/m,/etc:ro']", "Pyxis would misread"),
+        ("mounts: ['/usr:/m none rw,bind:ro']", "Pyxis would misread"),
+        ("env: { PYXIS_CONTAINER_MOUNTS: /etc }", "an option of srun's"),
+        ("args: { then: [':', '--container-mounts=/etc'] }", "after which srun reads options"),
+    ];
+    let family =
+        |(index, (line, _))| format!("{}    {line}\n", lab.family(&format!("f{index}"), 1).replace("[1, 2]", "[1]"));
+    let server = Server::start(&String::from_iter(cases.into_iter().enumerate().map(family)), &[]).await;
+    let path = stand_ins(lab.path("bin"), &[("enroot", r#"[ $1 = version ] || touch "$3""#)]);
+    let flags = ["--slurm-container=pyxis", "--allow-mount=/usr:ro"];
+    let _runner = Process::start(slurm.runner_command(&server).await.env("PATH", path).args(flags));
+    for (index, (_, refusal)) in cases.iter().enumerate() {
+        let status = server.family_status(&format!("f{index}"), "failed").await;
+        assert!(text(&status["error"]).ends_with(refusal), "{status}");
+    }
+    assert_eq!(slurm.states().len(), cases.len(), "none was retried");
 }
 
 #[tokio::test]

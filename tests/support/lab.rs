@@ -22,6 +22,10 @@ pub struct Lab {
     engine: PathBuf,
 }
 
+/// A script's line that leaves a result of 100 tokens a second.
+pub const RESULT: &str = r#"echo "{\"backend\": \"vllm\", \"completed\": 10, \"duration\": 1, \"max_concurrency\": $CONC,
+    \"output_throughput\": 100, \"median_tpot_ms\": 10, \"median_ttft_ms\": 50}" > "$RESULT_DIR/result.json""#;
+
 /// Takes `PORT TTFT_MS GAP_MS`. Linked statically, so that it also runs in an otherwise empty image.
 pub fn paced_engine() -> Option<PathBuf> {
     static BUILT: OnceLock<PathBuf> = OnceLock::new();
@@ -95,6 +99,11 @@ impl Lab {
     command: [sh, '{folder}/{{tag}}', '{{port}}']
 "
         )
+    }
+
+    /// The same with a script in the engine's place.
+    pub fn script_family(&self, key: &str) -> String {
+        format!("{}  script: {}\n", self.family(key, 1).split("  serve:").next().unwrap(), self.script())
     }
 
     /// The `script` block of a family whose images are this lab's.

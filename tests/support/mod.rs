@@ -9,7 +9,7 @@ mod slurm;
 use std::time::{Duration, Instant};
 
 pub use browser::Browser;
-pub use lab::{Lab, digest_of, paced_engine};
+pub use lab::{Lab, RESULT, digest_of, paced_engine};
 pub use process::{Process, inferwatch, is_alive, run};
 pub use registry::{Registry, docker};
 use serde_json::Value;

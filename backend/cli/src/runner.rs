@@ -1,9 +1,11 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, anyhow, bail};
-use inferwatch_domain::job::{JobSpec, Outcome};
+use inferwatch_domain::job::JobSpec;
 use inferwatch_http::{Url, parse_base_url};
-use inferwatch_runner::{Container, EnrootReference, ExecutorKind, Gpus, Marks, RunnerOptions, SlurmOptions, Vendor};
+use inferwatch_runner::{
+    AllowedMount, Container, EnrootReference, ExecutorKind, Gpus, Marks, RunnerOptions, SlurmOptions, Vendor,
+};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -47,7 +49,10 @@ pub struct Args {
     /// Let recipes use this environment variable as {secret:NAME}
     #[arg(long, value_name = "NAME", value_delimiter = ',', env = "INFERWATCH_ALLOW_SECRET")]
     allow_secret: Vec<String>,
-    /// Where the runner keeps its own files [default: ~/.cache/inferwatch]
+    /// Let recipes mount what lies under this path into a container; with `:ro`, only to read it. May be repeated
+    #[arg(long, value_name = "DIR[:ro]", value_delimiter = ',', env = "INFERWATCH_ALLOW_MOUNT")]
+    allow_mount: Vec<AllowedMount>,
+    /// Where the runner keeps its own files, and results until the server has them [default: ~/.cache/inferwatch]
     #[arg(long, value_name = "DIR", env = "INFERWATCH_STATE_DIR")]
     state_dir: Option<PathBuf>,
     /// A Hugging Face cache to mount into containers [default: STATE_DIR/huggingface]
@@ -104,8 +109,12 @@ pub struct GuardArgs {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
+    let token = args.token.as_deref().unwrap_or_default().trim().to_owned();
     let secret = |name: &String| {
         let value = std::env::var(name).map_err(|_| anyhow!("--allow-secret {name}: that variable is not set"))?;
+        if !token.is_empty() && value.contains(&token) {
+            bail!("--allow-secret {name}: that holds the runner's own token, which no recipe may have");
+        }
         Ok((name.clone(), value))
     };
     let state_dir = args.state_dir.clone().unwrap_or_else(|| own_folder("XDG_CACHE_HOME", ".cache"));
@@ -114,7 +123,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         gpus: if args.executor == ExecutorKind::Slurm { Gpus::default() } else { gpus(&args)? },
         secrets: args.allow_secret.iter().map(secret).collect::<Result<_>>()?,
         servers: args.server,
-        token: args.token.unwrap_or_default().trim().to_owned(),
+        token,
+        mounts: args.allow_mount,
         pool: args.pool,
         name: args.name,
         executor: args.executor,
@@ -144,8 +154,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     let spec = read_job(&file).map_err(|error| anyhow!("--job {}: {error}", file.display()))?;
     let outcome = inferwatch_runner::run_once(options, spec, &out, on_signal()?).await?;
-    let has_passed = outcome.failure().is_none() && outcome != Outcome::Interrupted;
-    Ok(if has_passed { ExitCode::SUCCESS } else { ExitCode::from(crate::FAILED) })
+    Ok(if outcome.has_passed() { ExitCode::SUCCESS } else { ExitCode::from(crate::FAILED) })
 }
 
 fn read_job(file: &std::path::Path) -> Result<JobSpec> {

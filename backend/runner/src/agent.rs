@@ -1,46 +1,27 @@
 //! The runner's main loop: ask for work whenever there is room for it.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use inferwatch_domain::{
     api::runners::{Lease, LeaseRequest},
     ids::JobId,
 };
-use tokio::task::JoinSet;
+use tokio::{task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Datasets, Gpus, Marks, RunnerError, RunnerOptions,
+    Gpus, RunnerError, RunnerOptions,
     client::{Offer, Server},
-    executor::Executor,
-    guard::Guard,
+    host::Host,
     identity::Identity,
-    job::Job,
-    log::Log,
+    job,
+    outbox::Outbox,
 };
-
-/// What every job of this runner shares.
-pub struct Host {
-    /// The runner's.
-    pub name: String,
-    pub executor: Executor,
-    pub marks: Marks,
-    pub secrets: BTreeMap<String, String>,
-    pub datasets: Datasets,
-    pub state_dir: PathBuf,
-    pub shutdown: CancellationToken,
-    pub guard: Guard,
-}
-
-impl Host {
-    pub fn new_log(&self) -> Log {
-        Log::new(self.secrets.values().cloned())
-    }
-}
 
 struct Agent {
     host: Arc<Host>,
     server: Arc<Server>,
+    outbox: Arc<Outbox>,
     identity: Identity,
     options: RunnerOptions,
     /// The jobs under way, each with its devices.
@@ -48,31 +29,19 @@ struct Agent {
     tasks: JoinSet<JobId>,
 }
 
+/// How long a runner that is shutting down keeps trying to deliver a result.
+const LAST_CHANCE: Duration = Duration::from_secs(5);
+
 /// Runs until `shutdown`, or until the server refuses us. Either way its jobs are stopped and cleaned up first.
 pub async fn run(options: RunnerOptions, shutdown: CancellationToken) -> Result<(), RunnerError> {
     let identity = Identity::claim(&options)?;
-    let executor = Executor::new(&options, &identity.instance).await?;
-    let any_session = Marks { instance: identity.instance.clone(), session: None, job: None };
-    // For the case that the guard died too, as in a power cut.
-    if let Err(error) = options.executor.clean_up(&any_session).await {
-        tracing::warn!("cannot clean up after this runner's last run: {error}");
-    }
-    let marks = Marks { session: Some(format!("{:016x}", fastrand::u64(..))), ..any_session };
-    tracing::info!(name = identity.name, pool = options.pool, executor = %options.executor, gpus = options.gpus.ids.len(), "ready for jobs");
+    let host = Arc::new(Host::start(&options, &identity, shutdown.child_token()).await?);
     let server = Arc::new(Server::new(options.servers.clone(), options.token.clone())?);
-    let host = Host {
-        name: identity.name.clone(),
-        guard: Guard::start(options.executor, &marks)?,
-        secrets: options.secrets.clone(),
-        datasets: options.datasets.clone(),
-        state_dir: options.state_dir.clone(),
-        shutdown: shutdown.child_token(),
-        executor,
-        marks,
-    };
-    let mut agent =
-        Agent { host: Arc::new(host), server, identity, options, held: BTreeMap::new(), tasks: JoinSet::new() };
+    let outbox = Arc::new(Outbox::open(identity.path("outbox"))?);
+    tracing::info!(name = identity.name, pool = options.pool, executor = %options.executor, gpus = options.gpus.ids.len(), "ready for jobs");
+    let mut agent = Agent { host, server, outbox, identity, options, held: BTreeMap::new(), tasks: JoinSet::new() };
     let ended = shutdown.run_until_cancelled(agent.work()).await;
+    tracing::info!("shutting down");
     agent.host.shutdown.cancel();
     while agent.tasks.join_next().await.is_some() {}
     ended.map_or(Ok(()), Err)
@@ -81,6 +50,8 @@ pub async fn run(options: RunnerOptions, shutdown: CancellationToken) -> Result<
 impl Agent {
     /// Returns only to say why the server refused us.
     async fn work(&mut self) -> RunnerError {
+        // Before asking for work, which would give back the jobs that these are the results of.
+        self.outbox.deliver_all(&self.server).await;
         let (mut last_problem, mut may_have_pulled) = (None, true);
         loop {
             self.wait_for_room().await;
@@ -131,7 +102,7 @@ impl Agent {
             gpus: self.options.gpus.ids.len() as u32,
             free_gpus: self.free_gpus().len() as u32,
             holding: self.held.keys().copied().collect(),
-            begun: Vec::new(),
+            begun: self.outbox.waiting(),
         }
     }
 
@@ -139,9 +110,9 @@ impl Agent {
         let ids = self.free_gpus().into_iter().take(lease.spec.gpus() as usize).collect();
         let (id, host, gpus) = (lease.job, self.host.clone(), Gpus { vendor: self.options.gpus.vendor, ids });
         self.held.insert(id, gpus.ids.clone());
-        let server = self.server.clone();
+        let (server, outbox) = (self.server.clone(), self.outbox.clone());
         self.tasks.spawn(async move {
-            Job::new(&host, &server, &lease, gpus).run().await;
+            see_through(&host, &server, &outbox, &lease, gpus).await;
             id
         });
     }
@@ -151,5 +122,31 @@ impl Agent {
             Ok(in_use) => self.host.executor.prune(&in_use.images).await,
             Err(error) => tracing::warn!("cannot learn which images to keep: {error}"),
         }
+    }
+}
+
+/// Does a job, unless an earlier lease on it left a result, and delivers it.
+async fn see_through(host: &Host, server: &Server, outbox: &Outbox, lease: &Lease, gpus: Gpus) {
+    let id = lease.job;
+    tracing::info!("{}", job::title(lease));
+    let finished = match outbox.take_over(lease) {
+        Some(finished) => {
+            tracing::info!("job {id}: delivering what its last lease measured");
+            finished
+        }
+        None => {
+            let finished = job::run(host, server, lease, gpus).await;
+            outbox.keep(&finished);
+            tracing::info!("job {id}: {}", job::summary(&finished.outcome));
+            finished
+        }
+    };
+    let give_up = async {
+        host.shutdown.cancelled().await;
+        sleep(LAST_CHANCE).await;
+    };
+    tokio::select! {
+        () = outbox.deliver(server, finished) => {}
+        () = give_up => tracing::warn!("job {id}: its result is kept for the next start"),
     }
 }

@@ -11,9 +11,11 @@ use inferwatch_domain::{
         runners::{Heartbeat, HeartbeatReply, ImagesInUse, JobResult, LONG_POLL, Lease, LeaseRequest},
     },
     ids::JobId,
+    job::Outcome,
 };
 use inferwatch_http::{Url, client_for, root_cause, under};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, header::CONTENT_TYPE};
+use tokio::time::sleep;
 
 use crate::RunnerError;
 
@@ -39,6 +41,9 @@ pub enum CallError {
     /// The lease has ended, or the runner's name is taken.
     #[error("{0}")]
     Conflict(String),
+    /// What was sent is too large, or makes no sense to the server.
+    #[error("{0}")]
+    Invalid(String),
     /// Asking again would get the same answer.
     #[error("{0}")]
     Refused(String),
@@ -46,7 +51,12 @@ pub enum CallError {
 
 /// Between tries to reach the server.
 pub const RETRY_PAUSE: Duration = Duration::from_secs(1);
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
+/// A job's progress once it has ended.
+pub const DELIVERING: &str = "delivering the result";
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// In bytes a second. An eval's result is many megabytes.
+const SLOWEST_UPLOAD: usize = 50_000;
 
 impl Server {
     pub fn new(urls: Vec<Url>, token: String) -> Result<Self, RunnerError> {
@@ -67,14 +77,14 @@ impl Server {
         let known = last_problem.take();
         match self.lease(hello).await {
             Ok(lease) => Ok(lease.map_or(Offer::Nothing, |lease| Offer::Job(Box::new(lease)))),
-            Err(CallError::Refused(why)) => Err(RunnerError::Refused(why)),
+            Err(CallError::Refused(why) | CallError::Invalid(why)) => Err(RunnerError::Refused(why)),
             Err(CallError::Unavailable(why) | CallError::Conflict(why)) => {
                 if known.as_ref() != Some(&why) {
                     let urls = Vec::from_iter(self.addresses.iter().map(|(url, _)| url.as_str())).join(" or ");
                     tracing::warn!("cannot get work from {urls}, and will keep trying: {why}");
                 }
                 *last_problem = Some(why);
-                tokio::time::sleep(RETRY_PAUSE).await;
+                sleep(RETRY_PAUSE).await;
                 Ok(Offer::Later)
             }
         }
@@ -94,8 +104,36 @@ impl Server {
             .await?)
     }
 
-    pub async fn report(&self, job: JobId, result: &JobResult) -> Result<(), CallError> {
-        self.call(Method::POST, &format!("jobs/{job}/result"), |request| request.json(result)).await.map(drop)
+    /// Keeps the lease meanwhile. A result that cannot be taken fails its job, which would else run again and again.
+    pub async fn report(&self, lease: &Lease, outcome: &Outcome) -> Result<(), CallError> {
+        let report = async {
+            match self.post_result(lease, outcome.clone()).await {
+                Err(CallError::Invalid(why)) => {
+                    let error = format!("the server cannot take the job's result: {why}");
+                    self.post_result(lease, Outcome::Failed { error }).await
+                }
+                answer => answer,
+            }
+        };
+        let beat = Heartbeat { key: lease.key.clone(), progress: DELIVERING.to_owned(), log: None };
+        let keep_lease = async {
+            loop {
+                sleep(5 * HEARTBEAT).await;
+                let _ = self.heartbeat(lease.job, &beat).await;
+            }
+        };
+        tokio::select! {
+            answer = report => answer,
+            never = keep_lease => never,
+        }
+    }
+
+    async fn post_result(&self, lease: &Lease, outcome: Outcome) -> Result<(), CallError> {
+        let body = serde_json::to_vec(&JobResult { key: lease.key.clone(), outcome })
+            .map_err(|error| CallError::Invalid(error.to_string()))?;
+        let limit = 3 * TIMEOUT + Duration::from_secs((body.len() / SLOWEST_UPLOAD) as u64);
+        let fill = |request: RequestBuilder| request.header(CONTENT_TYPE, "application/json").body(body).timeout(limit);
+        self.call(Method::POST, &format!("jobs/{}/result", lease.job), fill).await.map(drop)
     }
 
     pub async fn images_in_use(&self) -> Result<ImagesInUse, CallError> {
@@ -132,7 +170,13 @@ async fn send(request: RequestBuilder) -> Result<Response, CallError> {
     Err(match response.json::<ErrorBody>().await {
         Ok(body) if is_passing => CallError::Unavailable(body.error),
         Ok(body) if status == StatusCode::CONFLICT => CallError::Conflict(body.error),
+        Ok(body) if [StatusCode::BAD_REQUEST, StatusCode::PAYLOAD_TOO_LARGE].contains(&status) => {
+            CallError::Invalid(body.error)
+        }
         Ok(body) => CallError::Refused(body.error),
+        Err(_) if status == StatusCode::PAYLOAD_TOO_LARGE => {
+            CallError::Invalid(format!("a proxy answers HTTP {status}"))
+        }
         // Not our server's words: a proxy's, while the server is away.
         Err(_) => CallError::Unavailable(format!("HTTP {status}")),
     })

@@ -7,7 +7,7 @@ use std::{
     collections::BTreeSet,
     io::{BufRead, Write},
     os::unix::process::CommandExt,
-    process::{Child, Command, Stdio},
+    process::{Child, Stdio},
 };
 
 use nix::{
@@ -15,7 +15,7 @@ use nix::{
     unistd::Pid,
 };
 
-use crate::{ExecutorKind, Marks, RunnerError};
+use crate::{ExecutorKind, Marks, RunnerError, command::without_settings};
 
 /// The hidden subcommand that calls [`stand_guard`]; its arguments are the executor, the instance and the session.
 pub const GUARD_COMMAND: &str = "runner-guard";
@@ -25,7 +25,7 @@ pub struct Guard(Child);
 impl Guard {
     pub fn start(executor: ExecutorKind, marks: &Marks) -> Result<Self, RunnerError> {
         let start = || {
-            let mut command = Command::new(std::env::current_exe()?);
+            let mut command = without_settings(std::env::current_exe()?).into_std();
             command.args([GUARD_COMMAND, &executor.to_string(), &marks.instance]).args(&marks.session);
             command.stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0).spawn()
         };

@@ -1,6 +1,9 @@
 //! Who this runner is, which is how it knows its own containers and processes from anyone else's.
 
-use std::fs::{self, File, TryLockError};
+use std::{
+    fs::{self, File, TryLockError},
+    path::PathBuf,
+};
 
 use inferwatch_domain::hash::fingerprint;
 use inferwatch_http::Url;
@@ -11,6 +14,7 @@ pub struct Identity {
     pub name: String,
     /// The same after a restart, and different for any other host, server, name or state folder.
     pub instance: String,
+    folder: PathBuf,
     /// Held while we run, so that no second process can be this instance.
     _lock: File,
 }
@@ -22,7 +26,8 @@ impl Identity {
         fs::create_dir_all(&folder).map_err(cannot_write())?;
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
         let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
-        let place = folder.canonicalize().map_err(cannot_write())?.to_string_lossy().into_owned();
+        let real = folder.canonicalize().map_err(cannot_write())?;
+        let place = real.to_string_lossy().into_owned();
         let mut number = 1;
         loop {
             let name = match (&options.name, number) {
@@ -36,10 +41,15 @@ impl Identity {
                 .to_owned();
             let lock = File::create(folder.join(format!("{instance}.lock"))).map_err(cannot_write())?;
             match lock.try_lock() {
-                Ok(()) => return Ok(Self { name, instance, _lock: lock }),
+                Ok(()) => return Ok(Self { name, instance, folder: real, _lock: lock }),
                 Err(TryLockError::WouldBlock) => number += 1,
                 Err(TryLockError::Error(error)) => return Err(cannot_write()(error)),
             }
         }
+    }
+
+    /// An absolute path that is this runner's alone.
+    pub fn path(&self, what: &str) -> PathBuf {
+        self.folder.join(format!("{}.{what}", self.instance))
     }
 }

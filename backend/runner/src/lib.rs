@@ -5,15 +5,20 @@ mod client;
 mod command;
 mod engine;
 mod executor;
+mod files;
 mod gpus;
 mod guard;
+mod host;
 mod identity;
 mod job;
 mod log;
 mod measure;
+mod mounts;
 mod once;
+mod outbox;
 mod probe;
 mod script;
+mod secrets;
 mod site;
 mod slurm;
 
@@ -24,6 +29,7 @@ pub use gpus::{Gpus, Vendor};
 pub use guard::{GUARD_COMMAND, stand_guard};
 use inferwatch_http::Url;
 pub use inferwatch_loadgen::Datasets;
+pub use mounts::AllowedMount;
 pub use once::run_once;
 pub use slurm::{Container, NODE_COMMAND, SlurmOptions, work_on_node};
 use tokio_util::sync::CancellationToken;
@@ -41,6 +47,8 @@ pub struct RunnerOptions {
     pub share_host: bool,
     /// What recipes may ask for as `{secret:NAME}`.
     pub secrets: BTreeMap<String, String>,
+    /// What recipes may mount into a container.
+    pub mounts: Vec<AllowedMount>,
     pub state_dir: PathBuf,
     pub datasets: Datasets,
     /// Hugging Face's cache, mounted into containers. `None` keeps one under `state_dir`.

@@ -8,12 +8,16 @@ use std::{
 use inferwatch_domain::api::runners::{LogChunk, MAX_LOG, MAX_LOG_CHUNK, MAX_LOG_CHUNKS};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
+use crate::secrets::{RUN, Recent, Secrets};
+
 #[derive(Clone)]
-pub struct Log(Arc<Mutex<Buffer>>);
+pub struct Log {
+    secrets: Arc<Secrets>,
+    buffer: Arc<Mutex<Buffer>>,
+}
 
 #[derive(Default)]
 struct Buffer {
-    secrets: Vec<String>,
     /// Bytes that were let through as they came. Past half the limit, lines wait in `tail` for the job to end.
     head_bytes: usize,
     unsent: String,
@@ -29,44 +33,37 @@ struct Buffer {
 const MAX_LINE: u64 = 64 * 1024;
 
 impl Log {
-    pub fn new(secrets: impl IntoIterator<Item = String>) -> Self {
-        // The log is read line by line, so a secret of several lines is hidden a line at a time.
-        let mut secrets: Vec<String> =
-            secrets.into_iter().flat_map(|secret| secret.lines().map(str::to_owned).collect::<Vec<_>>()).collect();
-        secrets.retain(|secret| !secret.trim().is_empty());
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        Self(Arc::new(Mutex::new(Buffer { secrets, ..Buffer::default() })))
+    pub fn new(secrets: &Arc<Secrets>) -> Self {
+        Self { secrets: secrets.clone(), buffer: Arc::default() }
     }
 
     /// Adds a line of the runner's own.
     pub fn note(&self, message: impl std::fmt::Display) {
-        let line = self.redact(&format!("[inferwatch] {message}\n"));
-        self.buffer().push(line);
+        let message = self.secrets.hide(&message.to_string());
+        self.buffer().push(format!("[inferwatch] {message}\n"));
     }
 
     /// Copies a child's output until it closes.
     pub async fn copy(self, output: impl AsyncRead + Unpin) {
-        let (mut output, mut bytes) = (BufReader::new(output), Vec::new());
-        let longest_secret = self.buffer().secrets.first().map_or(0, String::len);
+        let (mut output, mut bytes, mut recent) = (BufReader::new(output), Vec::new(), Recent::default());
         loop {
             let read = (&mut output).take(MAX_LINE).read_until(b'\n', &mut bytes).await.unwrap_or(0);
             if bytes.is_empty() {
                 return;
             }
-            let mut line = self.redact(String::from_utf8_lossy(&bytes).trim_end_matches('\n'));
+            let text = String::from_utf8_lossy(&std::mem::take(&mut bytes)).into_owned();
+            let mut line = self.secrets.hide_after(&mut recent, text.trim_end_matches('\n'));
             // Where an endless line is cut, its end may be the start of a secret, so that goes with the next piece.
-            let held_back = if read as u64 == MAX_LINE && !bytes.ends_with(b"\n") { longest_secret } else { 0 };
-            bytes = line.split_off(line.floor_char_boundary(line.len().saturating_sub(held_back))).into_bytes();
+            let end = &text[text.floor_char_boundary(text.len().saturating_sub(RUN))..];
+            if read as u64 == MAX_LINE && line.ends_with(end) {
+                (bytes, recent) = (line.split_off(line.len() - end.len()).into_bytes(), Recent::default());
+            }
             let mut buffer = self.buffer();
             if !line.trim().is_empty() {
                 buffer.last_output = line.trim().chars().take(300).collect();
             }
             buffer.push(line + "\n");
         }
-    }
-
-    pub fn redact(&self, text: &str) -> String {
-        self.buffer().secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
     }
 
     /// The last line that a child wrote since this was last asked.
@@ -104,8 +101,13 @@ impl Log {
         self.buffer().in_flight = None;
     }
 
+    /// Every chunk that has not been acknowledged.
+    pub fn take_chunks(&self) -> Vec<LogChunk> {
+        std::iter::from_fn(|| self.next_chunk().inspect(|_| self.acknowledge())).collect()
+    }
+
     fn buffer(&self) -> MutexGuard<'_, Buffer> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.buffer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -130,28 +132,43 @@ impl Buffer {
 mod tests {
     use super::*;
 
+    const TOKEN: &str = "hf_Qw3rTy7uIoP1aSdF5gHj";
+
     fn sent(log: &Log) -> String {
         log.close();
-        std::iter::from_fn(|| log.next_chunk().inspect(|_| log.acknowledge())).map(|chunk| chunk.text).collect()
+        log.take_chunks().into_iter().map(|chunk| chunk.text).collect()
+    }
+
+    fn hiding(secret: &str) -> Log {
+        Log::new(&Arc::new(Secrets::new(Default::default(), [secret.to_owned()])))
     }
 
     #[tokio::test]
     async fn secrets_and_bad_bytes_never_reach_the_server() {
-        let log = Log::new(["hf_abc".to_owned(), String::new()]);
+        let log = hiding("hf_abc");
         log.clone().copy(&b"token=hf_abc\n\xff end"[..]).await;
         assert_eq!(sent(&log), "token=[secret]\n\u{fffd} end\n");
     }
 
     #[tokio::test]
     async fn a_secret_is_hidden_where_a_long_line_is_cut() {
-        let log = Log::new(["hf_abc".to_owned()]);
-        log.clone().copy(format!("{}hf_abc", ".".repeat(MAX_LINE as usize - 3)).as_bytes()).await;
-        assert!(sent(&log).ends_with(".[secret]\n"));
+        for before_the_cut in 0..30 {
+            let log = hiding(TOKEN);
+            log.clone().copy(format!("{}{TOKEN}!", ".".repeat(MAX_LINE as usize - before_the_cut)).as_bytes()).await;
+            assert_eq!(sent(&log).replace("[secret]", "").replace(['.', '\n'], ""), "!", "{before_the_cut}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_secret_that_is_spread_over_lines_shows_at_most_its_first_seven_bytes() {
+        let log = hiding(TOKEN);
+        log.clone().copy(String::from_iter(TOKEN.chars().flat_map(|c| [c, '\n'])).as_bytes()).await;
+        assert_eq!(sent(&log).replace("[secret]", "").replace('\n', ""), TOKEN[..7]);
     }
 
     #[tokio::test]
     async fn a_huge_log_keeps_its_start_and_its_end() {
-        let log = Log::new([]);
+        let log = hiding("");
         log.clone().copy(format!("first\n{}last\n", ("é".repeat(5_000) + "\n").repeat(2_000)).as_bytes()).await;
         let text = sent(&log);
         assert!(
@@ -162,7 +179,7 @@ mod tests {
 
     #[test]
     fn a_chunk_is_repeated_until_it_is_acknowledged() {
-        let log = Log::new([]);
+        let log = hiding("");
         log.note("one");
         let first = log.next_chunk();
         log.note("two");

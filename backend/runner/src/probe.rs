@@ -10,6 +10,7 @@ use inferwatch_domain::{
 
 use crate::{
     engine,
+    log::Log,
     site::{Halt, Phase, Site},
 };
 
@@ -65,10 +66,10 @@ async fn facts_of(site: &Site<'_>, spec: &JobSpec, patience: Duration) -> Result
 /// What the engine says until it exits, turns healthy or has had its time. `flag` stands in for the recipe's `args`.
 async fn output_of(site: &Site<'_>, spec: &JobSpec, flag: Option<&str>, limit: Duration) -> Result<String, Halt> {
     let (port, url) = engine::free_address()?;
-    let Some(mut launch) = spec.probe_launch(port, &site.host.secrets, flag)? else { return Ok(String::new()) };
+    let Some(mut launch) = spec.probe_launch(port, &site.host.secrets.allowed, flag)? else { return Ok(String::new()) };
     launch.env.extend(NO_GPUS.map(|(name, value)| (name.to_owned(), value.to_owned())));
-    let log = site.host.new_log();
-    let mut engine = site.start(&spec.image, &launch, &log).await?;
+    let log = Log::new(&site.host.secrets);
+    let mut engine = site.start(&spec.image, &launch, None, &log).await?;
     let ended = site.unless_stopped(async {
         tokio::select! {
             _ = engine.exited() => {}

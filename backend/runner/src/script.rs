@@ -1,16 +1,18 @@
 //! A `script` family's job: the user's launch script does the work, and leaves result files that we read.
 
-use std::path::Path;
-
-use inferwatch_domain::{
-    family::Mount,
-    job::{JobSpec, Outcome},
+use std::{
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::Path,
 };
+
+use inferwatch_domain::job::{JobSpec, Outcome};
 use inferwatch_formats::{Input, Options, collect};
 use tokio::time::timeout;
 
 use crate::{
-    engine,
+    ExecutorKind, engine,
     site::{Halt, Phase, Site},
 };
 
@@ -18,29 +20,45 @@ pub async fn run(site: &Site<'_>) -> Result<Outcome, Halt> {
     site.enter(Phase::Scripted);
     let (spec, host) = (site.spec, site.host);
     let cannot_create = |error| format!("cannot create a folder for the results: {error}");
-    let folder = host
-        .state_dir
-        .canonicalize()
-        .and_then(|dir| tempfile::TempDir::with_prefix_in("results-", dir))
-        .map_err(cannot_create)?;
+    let folder = tempfile::TempDir::with_prefix_in("results-", &host.scratch).map_err(cannot_create)?;
+    // An image may run as any user. The folder above keeps the host's other users out.
+    fs::set_permissions(folder.path(), Permissions::from_mode(0o777)).map_err(cannot_create)?;
     let path = folder.path().to_string_lossy().into_owned();
-    let mut launch = spec.launch(engine::free_address()?.0, &host.secrets)?;
+    let mut launch = site.launch(engine::free_address()?.0)?;
     launch.env.extend([("RESULT_DIR".to_owned(), path.clone()), ("RUNNER_NAME".to_owned(), host.name.clone())]);
-    launch.mounts.push(Mount { host: path.clone(), container: path, read_only: false });
 
-    let mut script = site.start(&spec.image, &launch, &site.log).await?;
+    let mut script = site.start(&spec.image, &launch, Some(&path), &site.log).await?;
     let limit = spec.recipe.script_timeout();
     let ended = site.unless_stopped(timeout(limit, script.exited())).await;
     site.enter(Phase::CleaningUp);
     script.stop(&host.guard).await;
+    // Nothing may still be writing to the folder while it is read.
+    site.clean_up().await;
     let exit =
         ended?.map_err(|_| format!("the script was still running after its `timeout` of {} s", limit.as_secs()))?;
     if !exit.is_success {
         return Err(Halt::Failed(format!("the script exited {exit}")));
     }
+    if host.executor.kind() == ExecutorKind::Docker {
+        check_links(folder.path(), folder.path()).map_err(|error| format!("RESULT_DIR cannot be read: {error}"))?;
+    }
     let spec = spec.clone();
     let read = tokio::task::spawn_blocking(move || outcome_in(folder.path(), &spec)).await;
     Ok(read.map_err(|error| error.to_string())??)
+}
+
+/// A link that a container left would be followed on the host, to a file that the container may not see.
+fn check_links(root: &Path, folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let (kind, path) = entry.and_then(|entry| Ok((entry.file_type()?, entry.path())))?;
+        if kind.is_dir() {
+            check_links(root, &path)?;
+        } else if kind.is_symlink() && path.canonicalize().is_ok_and(|target| !target.starts_with(root)) {
+            let name = path.strip_prefix(root).unwrap_or(&path).display();
+            return Err(io::Error::other(format!("{name} is a link that leads out of it")));
+        }
+    }
+    Ok(())
 }
 
 fn outcome_in(folder: &Path, spec: &JobSpec) -> Result<Outcome, String> {

@@ -3,8 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 
 use inferwatch_domain::{
-    api::runners::Lease,
-    family::{Launch, MissingSecret},
+    family::{Launch, MissingSecret, Mount},
+    ids::JobId,
     image::ImageRef,
     job::{JobSpec, Outcome},
 };
@@ -13,9 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Gpus, Marks,
-    agent::Host,
     engine::{self, Engine},
     executor::Start,
+    host::Host,
     log::Log,
     measure::Meter,
     probe, script,
@@ -56,14 +56,14 @@ pub enum Phase {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(host: &'a Host, lease: &'a Lease, gpus: Gpus) -> Self {
+    pub fn new(host: &'a Host, job: JobId, spec: &'a JobSpec, gpus: Gpus) -> Self {
         Self {
             host,
-            spec: &lease.spec,
-            log: host.new_log(),
+            spec,
+            log: Log::new(&host.secrets),
             stop: host.shutdown.child_token(),
             gpus,
-            marks: Marks { job: Some(lease.job), ..host.marks.clone() },
+            marks: Marks { job: Some(job), ..host.marks.clone() },
             phase: Mutex::new(Phase::Fetching),
             meter: Meter::new(&host.datasets),
         }
@@ -73,20 +73,22 @@ impl<'a> Site<'a> {
     pub async fn outcome(&self) -> Outcome {
         let done = self.work().await;
         self.clean_up().await;
-        match done {
-            Ok(mut outcome) => {
-                for message in outcome.messages_mut() {
-                    *message = self.log.redact(message);
-                    self.log.note(&*message);
-                }
-                outcome
-            }
-            Err(Halt::Failed(error)) => Outcome::Failed { error: self.log.redact(&error) },
+        let outcome = self.host.secrets.hide_in(match done {
+            Ok(outcome) => outcome,
+            Err(Halt::Failed(error)) => Outcome::Failed { error },
             Err(Halt::Stopped) => Outcome::Interrupted,
+        });
+        // A service manager signals the engine along with us, and its end is then no fault of the job.
+        if self.stop.is_cancelled() && (!outcome.has_passed() || self.spec.probe.is_some()) {
+            return Outcome::Interrupted;
         }
+        outcome.remarks().into_iter().for_each(|remark| self.log.note(remark));
+        outcome
     }
 
     async fn work(&self) -> Result<Outcome, Halt> {
+        // Before the image is fetched, which can take an hour.
+        self.host.executor.admit(&self.launch(0)?)?;
         if self.spec.probe.is_none() && self.spec.script.is_none() {
             self.unless_stopped(self.meter.prepare(self.spec)).await??;
         }
@@ -98,19 +100,28 @@ impl<'a> Site<'a> {
         }
     }
 
+    pub fn launch(&self, port: u16) -> Result<Launch, MissingSecret> {
+        self.spec.launch(port, &self.host.secrets.allowed)
+    }
+
     pub async fn fetch(&self, image: &ImageRef) -> Result<(), Halt> {
         Ok(self.unless_stopped(self.host.executor.fetch(image, &self.log)).await??)
     }
 
-    /// The engine's output goes to `log`.
-    pub async fn start(&self, image: &ImageRef, launch: &Launch, log: &Log) -> Result<Engine, String> {
+    /// The engine's output goes to `log`. `results` is a script's folder.
+    pub async fn start(
+        &self,
+        image: &ImageRef,
+        launch: &Launch,
+        results: Option<&str>,
+        log: &Log,
+    ) -> Result<Engine, String> {
         self.log.note(format!("starting {:?}", launch.argv));
-        let is_script = self.spec.script.is_some() && self.spec.probe.is_none();
-        let command = self
-            .host
-            .executor
-            .command(&Start { image, launch, is_script, gpus: &self.gpus, marks: &self.marks })
-            .await?;
+        let (executor, gpus, marks) = (&self.host.executor, &self.gpus, &self.marks);
+        let mut launch = executor.admit(launch)?;
+        launch.mounts.extend(results.map(Mount::in_place));
+        let is_script = results.is_some();
+        let command = executor.command(&Start { image, launch: &launch, is_script, gpus, marks }).await?;
         Engine::start(command, log, &self.host.guard)
     }
 
@@ -140,8 +151,9 @@ impl<'a> Site<'a> {
     async fn serve_and_measure(&self) -> Result<Outcome, Halt> {
         self.enter(Phase::Starting);
         let (port, url) = engine::free_address()?;
-        let mut engine = self.start(&self.spec.image, &self.spec.launch(port, &self.host.secrets)?, &self.log).await?;
+        let mut engine = self.start(&self.spec.image, &self.launch(port)?, None, &self.log).await?;
         let measured = tokio::select! {
+            biased;
             () = self.stop.cancelled() => Err(Halt::Stopped),
             exit = engine.exited() => Err(Halt::Failed(format!("the engine exited {exit}"))),
             measured = self.measure(url) => measured,

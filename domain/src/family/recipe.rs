@@ -175,6 +175,13 @@ impl<'de> de::Visitor<'de> for ArgVisitor {
     }
 }
 
+impl Mount {
+    /// Writable, at the same path inside as outside.
+    pub fn in_place(path: &str) -> Self {
+        Self { host: path.to_owned(), container: path.to_owned(), read_only: false }
+    }
+}
+
 impl FromStr for Mount {
     type Err = String;
 

@@ -264,7 +264,7 @@ rules:
 - name: missing-mount
   class: infrastructure
   shared: true
-  match: [bind source path does not exist]
+  match: [bind source path does not exist, the runner cannot find the mount]
   advice: The host lacks a path in the family's `mounts`.
 - name: missing-secret
   class: infrastructure
@@ -360,6 +360,12 @@ rules:
   advice: Install the tools on the runner beforehand.
 
 # The weights.
+# Neither a retry nor a repair can help, so like missing weights it blocks a candidate.
+- name: not-allowed
+  class: model
+  rank: first
+  match: [this runner does not allow]
+  advice: Change the family, or what the runner's operator allows. Then retry.
 - name: dataset-missing
   class: model
   rank: first
@@ -522,7 +528,7 @@ rules:
 - name: cannot-start
   class: infrastructure
   rank: symptom
-  match: [cannot create the container, "cannot write the container's", "cannot run `", OCI runtime create failed, "pyxis: couldn't start container"]
+  match: [cannot create the container, "cannot run `", OCI runtime create failed, "pyxis: couldn't start container"]
 - name: time-limit
   class: unknown
   rank: weak

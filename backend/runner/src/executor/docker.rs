@@ -1,27 +1,47 @@
 //! Runs the engine in a container. It goes through the `docker` command, so the operator's sign-ins, credential
 //! helpers and context apply. Its marks are labels.
 
-use std::{collections::BTreeMap, io::Write, path::Path, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::Path,
+    time::{Duration, Instant},
+};
 
-use inferwatch_domain::{family::Mount, image::ImageRef};
-use tokio::process::Command;
+use inferwatch_domain::{
+    family::{Launch, Mount},
+    image::ImageRef,
+};
+use tokio::{process::Command, time::sleep};
 
-use super::{Marks, Start, pulled::Pulled};
-use crate::{RunnerError, RunnerOptions, Vendor, command::output_of, log::Log};
+use super::{Marks, Start, contained, process, pulled::Pulled};
+use crate::{
+    AllowedMount, RunnerError, RunnerOptions, Vendor,
+    command::{output_given, output_of, without_settings},
+    identity::Identity,
+    log::Log,
+};
 
 pub struct Docker {
     pub architecture: Option<String>,
+    /// The runner's, with no job's.
+    marks: Marks,
+    allowed_mounts: Vec<AllowedMount>,
+    secrets: BTreeMap<String, String>,
     model_cache: Mount,
     shm_size: String,
     pulled: Pulled,
 }
 
+/// Marks a `docker create`, which must be left to end: the daemon would make the container without it.
+const CREATING: (&str, &str) = ("INFERWATCH_CREATING", "1");
 const MODEL_CACHE: &str = "/root/.cache/huggingface";
 const PULL_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
 const TIMEOUT: Duration = Duration::from_secs(300);
+const CONTESTED: Duration = Duration::from_secs(30);
+const GLANCE: Duration = Duration::from_millis(100);
 
 impl Docker {
-    pub async fn new(options: &RunnerOptions, instance: &str) -> Result<Self, RunnerError> {
+    pub async fn new(options: &RunnerOptions, identity: &Identity, marks: &Marks) -> Result<Self, RunnerError> {
         let architecture =
             docker(["version", "--format={{.Server.Arch}}"], TIMEOUT).await.map_err(RunnerError::NoDocker)?;
         let cache = options.model_cache.clone().unwrap_or_else(|| options.state_dir.join("huggingface"));
@@ -32,10 +52,24 @@ impl Docker {
             .into_owned();
         Ok(Self {
             architecture: Some(architecture.trim().to_owned()).filter(|name| !name.is_empty()),
+            marks: marks.clone(),
+            allowed_mounts: options.mounts.clone(),
+            secrets: options.secrets.clone(),
             model_cache: Mount { host, container: MODEL_CACHE.to_owned(), read_only: false },
             shm_size: options.shm_size.clone(),
-            pulled: Pulled(options.state_dir.join(format!("runners/{instance}.images"))),
+            pulled: Pulled(identity.path("images")),
         })
+    }
+
+    pub fn admit(&self, launch: &Launch) -> Result<Launch, String> {
+        let has_secret = |value: &str| self.secrets.values().any(|it| !it.is_empty() && value.contains(it));
+        let mut several_lines = launch.env.iter().filter(|(_, value)| !fits_a_file(value));
+        match several_lines.find(|(name, value)| has_secret(value) && !self.is_own(name, value)) {
+            Some((name, _)) => Err(format!(
+                "this runner does not allow a secret in `{name}`, which has several lines, unless it is just `{{secret:{name}}}`"
+            )),
+            None => contained(launch, &self.allowed_mounts),
+        }
     }
 
     pub async fn pull(&self, image: &ImageRef, log: &Log) -> Result<(), String> {
@@ -44,7 +78,7 @@ impl Docker {
             return Ok(());
         }
         log.note(format!("pulling {exact}"));
-        docker(["pull", "--quiet", &exact], PULL_TIMEOUT)
+        output_of(marked(&self.marks).args(["pull", "--quiet", &exact]), PULL_TIMEOUT)
             .await
             .map_err(|error| format!("cannot pull {exact}: {error}"))?;
         self.pulled.set(&exact, true);
@@ -53,30 +87,31 @@ impl Docker {
 
     /// Creates the container, and returns the command that starts it and stays attached.
     pub async fn create(&self, start: &Start<'_>) -> Result<Command, String> {
-        // Through a private file, because every user of the host can read a command line.
-        let cannot_write = |error| format!("cannot write the container's environment: {error}");
-        let mut env_file = tempfile::NamedTempFile::new().map_err(cannot_write)?;
-        for (name, value) in start.launch.env.iter().filter(|(_, value)| !value.contains('\n')) {
-            writeln!(env_file, "{name}={value}").map_err(cannot_write)?;
-        }
-        let args = self.create_args(start, env_file.path());
-        let mut create = Command::new("docker");
-        create.args(args).envs(start.launch.env.iter().filter(|(_, value)| value.contains('\n')));
-        let id =
-            output_of(&mut create, TIMEOUT).await.map_err(|error| format!("cannot create the container: {error}"))?;
-        let mut command = Command::new("docker");
+        // Through a pipe, because every user of the host can read a command line, and a file could be left behind.
+        let lines = start.launch.env.iter().filter(|(_, value)| fits_a_file(value));
+        let env_file = String::from_iter(lines.map(|(name, value)| format!("{name}={value}\n")));
+        let mut create = marked(start.marks);
+        create.args(self.create_args(start)).envs([CREATING]);
+        create.envs(start.launch.env.iter().filter(|(name, value)| self.is_own(name, value)));
+        let id = output_given(&mut create, env_file.as_bytes(), TIMEOUT).await;
+        let id = id.map_err(|error| format!("cannot create the container: {error}"))?;
+        let mut command = marked(start.marks);
         command.args(["start", "--attach", id.trim()]);
         Ok(command)
     }
 
-    fn create_args(&self, Start { image, launch, gpus, marks, .. }: &Start<'_>, env_file: &Path) -> Vec<String> {
+    /// Only such a variable may be in the environment of `docker` itself, where `DOCKER_HOST` or `LD_PRELOAD` would act.
+    fn is_own(&self, name: &str, value: &str) -> bool {
+        self.secrets.get(name).is_some_and(|secret| secret == value)
+    }
+
+    fn create_args(&self, Start { image, launch, gpus, marks, .. }: &Start<'_>) -> Vec<String> {
         // The host's network, so that no proxy stands between the load generator and the engine.
-        let mut args = Vec::from(["create", "--init", "--network=host"].map(str::to_owned));
-        args.extend([format!("--shm-size={}", self.shm_size), format!("--env-file={}", env_file.display())]);
-        // An environment file cannot hold a value of several lines, so Docker takes those from its own environment.
-        args.extend(
-            launch.env.iter().filter(|(_, value)| value.contains('\n')).map(|(name, _)| format!("--env={name}")),
-        );
+        let mut args = Vec::from(["create", "--init", "--network=host", "--env-file=/dev/stdin"].map(str::to_owned));
+        args.push(format!("--shm-size={}", self.shm_size));
+        for (name, value) in launch.env.iter().filter(|(_, value)| !fits_a_file(value)) {
+            args.push(if self.is_own(name, value) { format!("--env={name}") } else { format!("--env={name}={value}") });
+        }
         args.extend(labels(marks).map(|label| format!("--label={label}")));
         if let Some((variable, ids)) = gpus.visibility() {
             // NCCL and RCCL pin their buffers.
@@ -121,13 +156,40 @@ pub async fn labels_of(image: &ImageRef) -> Option<BTreeMap<String, String>> {
     .ok()
 }
 
+/// Also ends the `docker` commands that a killed runner left.
 pub async fn remove_marked(marks: &Marks) -> Result<(), String> {
-    let filters: Vec<String> = labels(marks).map(|label| format!("--filter=label={label}")).collect();
-    let ids = docker(["ps", "--all", "--quiet"].into_iter().chain(filters.iter().map(String::as_str)), TIMEOUT).await?;
-    for id in ids.split_whitespace() {
-        docker(["rm", "--force", "--volumes", id], TIMEOUT).await?;
+    let creating = Vec::from_iter(marks.variables().chain([(CREATING.0.to_owned(), CREATING.1.to_owned())]));
+    let began = Instant::now();
+    while !process::processes_with(&creating).is_empty() && began.elapsed() < TIMEOUT {
+        sleep(GLANCE).await;
     }
-    Ok(())
+    let killed = process::kill_marked(marks).await;
+    let filters = Vec::from_iter(labels(marks).map(|label| format!("--filter=label={label}")));
+    let began = Instant::now();
+    loop {
+        let listing = ["ps", "--all", "--quiet"].into_iter().chain(filters.iter().map(String::as_str));
+        let ids = docker(listing, TIMEOUT).await?;
+        if ids.trim().is_empty() {
+            return killed;
+        }
+        match docker(["rm", "--force", "--volumes"].into_iter().chain(ids.split_whitespace()), TIMEOUT).await {
+            Ok(_) => return killed,
+            // A guard and the runner's next start may both be at it.
+            Err(_) if began.elapsed() < CONTESTED => sleep(GLANCE).await,
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// Whether it can be a line of an environment file.
+fn fits_a_file(value: &str) -> bool {
+    !value.contains(['\n', '\r'])
+}
+
+fn marked(marks: &Marks) -> Command {
+    let mut command = without_settings("docker");
+    command.envs(marks.variables());
+    command
 }
 
 fn labels(marks: &Marks) -> impl Iterator<Item = String> {
@@ -142,19 +204,23 @@ fn mount_flag(Mount { host, container, read_only }: &Mount) -> String {
 
 /// Runs a `docker` command for its output. The error is Docker's own message.
 async fn docker<'a>(args: impl IntoIterator<Item = &'a str>, limit: Duration) -> Result<String, String> {
-    output_of(Command::new("docker").args(args), limit).await
+    output_of(without_settings("docker").args(args), limit).await
 }
 
 #[cfg(test)]
 mod tests {
-    use inferwatch_domain::{family::Launch, ids::JobId};
+    use inferwatch_domain::ids::JobId;
 
     use super::*;
     use crate::Gpus;
 
     fn args(vendor: Vendor, ids: &[&str]) -> String {
+        let marks = Marks { instance: "i".into(), session: Some("s".into()), job: Some(JobId(7)) };
         let docker = Docker {
             architecture: None,
+            marks: marks.clone(),
+            allowed_mounts: Vec::new(),
+            secrets: BTreeMap::new(),
             model_cache: format!("/cache:{MODEL_CACHE}").parse().unwrap(),
             shm_size: "16g".into(),
             pulled: Pulled("".into()),
@@ -168,9 +234,9 @@ mod tests {
             },
             is_script: false,
             gpus: &Gpus { vendor, ids: ids.iter().map(|id| id.to_string()).collect() },
-            marks: &Marks { instance: "i".into(), session: Some("s".into()), job: Some(JobId(7)) },
+            marks: &marks,
         };
-        docker.create_args(&start, Path::new("/env")).join(" ")
+        docker.create_args(&start).join(" ")
     }
 
     #[test]

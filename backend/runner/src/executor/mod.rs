@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use self::docker::Docker;
 pub use self::pyxis::{EnrootReference, Pyxis};
-use crate::{Gpus, RunnerError, RunnerOptions, log::Log};
+use crate::{AllowedMount, Gpus, RunnerError, RunnerOptions, identity::Identity, log::Log, mounts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
@@ -50,9 +50,9 @@ pub struct Start<'a> {
 }
 
 impl Executor {
-    pub async fn new(options: &RunnerOptions, instance: &str) -> Result<Self, RunnerError> {
+    pub async fn new(options: &RunnerOptions, identity: &Identity, marks: &Marks) -> Result<Self, RunnerError> {
         match options.executor {
-            ExecutorKind::Docker => Docker::new(options, instance).await.map(Self::Docker),
+            ExecutorKind::Docker => Docker::new(options, identity, marks).await.map(Self::Docker),
             ExecutorKind::Process | ExecutorKind::Slurm => Ok(Self::Process),
         }
     }
@@ -77,6 +77,15 @@ impl Executor {
         match self {
             Self::Docker(_) => docker::labels_of(image).await.unwrap_or_default(),
             Self::Process | Self::Pyxis(_) => BTreeMap::new(),
+        }
+    }
+
+    /// The launch as it may run here, or why it may not.
+    pub fn admit(&self, launch: &Launch) -> Result<Launch, String> {
+        match self {
+            Self::Docker(docker) => docker.admit(launch),
+            Self::Process => Ok(launch.clone()),
+            Self::Pyxis(pyxis) => pyxis.admit(launch),
         }
     }
 
@@ -106,6 +115,16 @@ impl Executor {
     }
 }
 
+/// What holds for every container: its mounts are allowed, and no variable's name can be read as anything more.
+fn contained(launch: &Launch, allowed: &[AllowedMount]) -> Result<Launch, String> {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    if let Some(name) = launch.env.keys().find(|name| !is_name(name)) {
+        return Err(format!("this runner does not allow {name:?} as a variable's name"));
+    }
+    let mounts = launch.mounts.iter().map(|mount| mounts::admit(allowed, mount)).collect::<Result<_, _>>()?;
+    Ok(Launch { mounts, ..launch.clone() })
+}
+
 impl ExecutorKind {
     /// Removes every container or process that carries these marks, and nothing else.
     pub async fn clean_up(self, marks: &Marks) -> Result<(), String> {
@@ -117,6 +136,11 @@ impl ExecutorKind {
 }
 
 impl Marks {
+    /// For a process, whose children inherit them.
+    fn variables(&self) -> impl Iterator<Item = (String, String)> {
+        self.pairs().map(|(name, value)| (format!("INFERWATCH_OWNER_{}", name.to_uppercase()), value))
+    }
+
     fn pairs(&self) -> impl Iterator<Item = (&'static str, String)> {
         let all = [
             ("runner", Some(self.instance.clone())),

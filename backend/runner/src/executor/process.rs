@@ -19,13 +19,13 @@ pub fn command(start: &Start<'_>) -> Result<Command, String> {
     }
     // Without this, CUDA numbers devices differently from nvidia-smi.
     command.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-    command.args(args).envs(&start.launch.env).envs(start.gpus.visibility()).envs(variables(start.marks));
+    command.args(args).envs(&start.launch.env).envs(start.gpus.visibility()).envs(start.marks.variables());
     Ok(command)
 }
 
 /// Finds what a process group misses: children that left it, and engines that outlived an earlier runner.
 pub async fn kill_marked(marks: &Marks) -> Result<(), String> {
-    let wanted: Vec<String> = variables(marks).map(|(name, value)| format!("{name}={value}")).collect();
+    let wanted = Vec::from_iter(marks.variables());
     for _ in 0..300 {
         let marked = processes_with(&wanted);
         if marked.is_empty() {
@@ -44,11 +44,8 @@ pub async fn kill_marked(marks: &Marks) -> Result<(), String> {
     ))
 }
 
-fn variables(marks: &Marks) -> impl Iterator<Item = (String, String)> {
-    marks.pairs().map(|(name, value)| (format!("INFERWATCH_OWNER_{}", name.to_uppercase()), value))
-}
-
-fn processes_with(variables: &[String]) -> Vec<Pid> {
+pub fn processes_with(variables: &[(String, String)]) -> Vec<Pid> {
+    let variables = Vec::from_iter(variables.iter().map(|(name, value)| format!("{name}={value}")));
     let is_marked = |entry: &fs::DirEntry| {
         let environment = fs::read(entry.path().join("environ")).unwrap_or_default();
         variables

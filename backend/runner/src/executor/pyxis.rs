@@ -13,14 +13,15 @@ use inferwatch_domain::{
 use serde::{Deserialize, Serialize};
 use tokio::{process::Command, time::sleep};
 
-use super::{Start, process};
-use crate::{command::output_of, log::Log};
+use super::{Start, contained, process};
+use crate::{AllowedMount, command::output_of, log::Log};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Pyxis {
     /// Holds one squash file for each digest, for all nodes.
     pub images: PathBuf,
     pub model_cache: PathBuf,
+    pub allowed_mounts: Vec<AllowedMount>,
     /// `None` asks the node's Enroot for its version.
     pub reference: Option<EnrootReference>,
 }
@@ -36,8 +37,21 @@ pub enum EnrootReference {
 }
 
 const IMPORT_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
+/// `srun` has the recipe's environment, and reads variables that start so as its options.
+const OPTIONS: [&str; 6] = ["SLURM_", "_SLURM_", "SRUN_", "SPANK_", "PYXIS_", "ENROOT_"];
 
 impl Pyxis {
+    pub fn admit(&self, launch: &Launch) -> Result<Launch, String> {
+        let launch = contained(launch, &self.allowed_mounts)?;
+        // Pyxis splits its list at commas and colons, and Enroot a line at white space, after filling in `$NAME`.
+        let is_plain = |path: &str| path.chars().all(|c| c.is_alphanumeric() || "/._-+@=~%".contains(c));
+        let paths = Vec::from_iter(launch.mounts.iter().flat_map(|mount| [&mount.host, &mount.container]));
+        if let Some(path) = paths.iter().find(|path| !is_plain(path)) {
+            return Err(format!("this runner does not allow mounting {path:?}, which Pyxis would misread"));
+        }
+        Ok(launch)
+    }
+
     pub async fn import(&self, image: &ImageRef, log: &Log) -> Result<(), String> {
         // A tag may move, so Pyxis imports an image without a digest afresh at each start.
         let Some(file) = self.file_of(image) else { return Ok(()) };
@@ -65,7 +79,7 @@ impl Pyxis {
         let Launch { mut argv, mut env, mut mounts } = start.launch.clone();
         let cache = self.model_cache.to_string_lossy().into_owned();
         env.entry("HF_HOME".to_owned()).or_insert(cache.clone());
-        mounts.push(Mount { host: cache.clone(), container: cache, read_only: false });
+        mounts.push(Mount::in_place(&cache));
         let listed = Vec::from_iter(mounts.iter().map(Mount::to_string));
         if let Some(mount) = listed.iter().find(|mount| mount.contains(',')) {
             return Err(format!("Pyxis cannot mount `{mount}`, which has a comma"));
@@ -77,6 +91,12 @@ impl Pyxis {
         if start.is_script {
             env.extend([("CONTAINER_IMAGE".to_owned(), image), ("CONTAINER_MOUNTS".to_owned(), listed.join(","))]);
         } else {
+            if let Some(name) = env.keys().find(|name| OPTIONS.iter().any(|prefix| name.starts_with(prefix))) {
+                return Err(format!("this runner does not allow the variable {name}, which is an option of srun's"));
+            }
+            if argv.iter().any(|word| word == ":") {
+                return Err("this runner does not allow the argument `:`, after which srun reads options".to_owned());
+            }
             let srun = ["srun", "--nodes=1", "--ntasks=1", "--cpu-bind=none", "--no-container-entrypoint"];
             let container = [
                 format!("--container-image={image}"),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use inferwatch_domain::{
-    api::runners::{JobResult, Lease, LeaseRequest},
+    api::runners::{Lease, LeaseRequest},
     job::Outcome,
 };
 use tokio::{task::JoinHandle, time::sleep};
@@ -84,7 +84,12 @@ impl Agent {
             // Slurm decides when they are free.
             free_gpus: partition.gpus(),
             holding: self.held.iter().map(|(job, _)| job.lease.job).collect(),
-            begun: Vec::new(),
+            begun: self
+                .held
+                .iter()
+                .filter(|(job, _)| job.is_disowned.load(Relaxed))
+                .map(|(job, _)| job.lease.job)
+                .collect(),
         }
     }
 
@@ -100,9 +105,8 @@ impl Agent {
             Ok(folder) => self.hold(lease, folder),
             Err(error) => {
                 tracing::error!("job {}: {error}", lease.job);
-                let result = JobResult { key: lease.key, outcome: Outcome::Failed { error } };
                 // If this is lost, the next request for work gives the job back.
-                let _ = self.cluster.server.report(lease.job, &result).await;
+                let _ = self.cluster.server.report(&lease, &Outcome::Failed { error }).await;
             }
         }
     }

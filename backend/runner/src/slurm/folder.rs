@@ -1,14 +1,15 @@
 //! A job's folder on the shared file system. All that the runner knows of the job is here, so it may stop at any time.
 
 use std::{
-    fs::{self, DirBuilder, File},
-    io::{self, Write},
-    os::unix::fs::DirBuilderExt,
+    fs::{self, File},
+    io::Write,
     path::{Path, PathBuf},
 };
 
 use inferwatch_domain::api::runners::Lease;
 use serde::{Serialize, de::DeserializeOwned};
+
+use crate::files;
 
 #[derive(Clone)]
 pub struct Folder(pub PathBuf);
@@ -42,7 +43,7 @@ impl Folder {
     pub fn create(jobs: &Path, lease: &Lease) -> Result<Self, String> {
         let folder = Self(jobs.join(format!("{}-{:016x}", lease.job, fastrand::u64(..))));
         // Private, since it holds the lease's key.
-        let created = DirBuilder::new().recursive(true).mode(0o700).create(&folder.0);
+        let created = files::create_private_folder(&folder.0);
         created.map_err(|error| format!("cannot create {}: {error}", folder.0.display()))?;
         folder.write(Item::Lease, lease).map(|()| folder)
     }
@@ -62,16 +63,11 @@ impl Folder {
     }
 
     pub fn read<T: DeserializeOwned>(&self, item: Item) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.path(item)).ok()?).ok()
+        files::read_json(&self.path(item))
     }
 
-    /// Whole or not at all.
     pub fn write(&self, item: Item, value: &impl Serialize) -> Result<(), String> {
-        let (path, partial) = (self.path(item), self.path(item).with_extension("partial"));
-        let written = serde_json::to_vec(value).map_err(io::Error::from).and_then(|json| fs::write(&partial, json));
-        written
-            .and_then(|()| fs::rename(partial, &path))
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))
+        files::write_json(&self.path(item), value)
     }
 
     /// Only while no node is writing the log, since appends from two hosts can overwrite each other.

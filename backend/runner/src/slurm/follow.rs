@@ -169,7 +169,7 @@ impl SlurmJob {
                     exclusions.suspect(self.work(), end, triage.cause);
                 }
             }
-            None if *outcome != Outcome::Interrupted => {
+            None if outcome.has_passed() => {
                 for line in exclusions.passed(&self.work(), end) {
                     tracing::warn!("{line}");
                     self.folder.note(line);

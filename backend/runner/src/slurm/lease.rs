@@ -9,17 +9,14 @@ use std::{
 };
 
 use inferwatch_domain::{
-    api::runners::{Heartbeat, JobResult, LONG_POLL, LogChunk, MAX_LOG_CHUNK, MAX_LOG_CHUNKS},
+    api::runners::{Heartbeat, LONG_POLL, LogChunk, MAX_LOG_CHUNK, MAX_LOG_CHUNKS},
     job::Outcome,
 };
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
 use super::{folder::Item, follow::SlurmJob};
-use crate::{
-    client::{CallError, RETRY_PAUSE},
-    job::HEARTBEAT,
-};
+use crate::client::{CallError, HEARTBEAT, RETRY_PAUSE};
 
 /// The chunk of the log that is on its way. It is stored before it is sent, so a restart sends the very same bytes.
 #[derive(Default, Serialize, Deserialize)]
@@ -43,9 +40,8 @@ impl SlurmJob {
             outcome = self.outcome() => outcome,
             never = self.keep_lease(&mut sent, &mut disowned) => match never {},
         };
-        let result = JobResult { key: self.lease.key.clone(), outcome };
         loop {
-            let answer = self.deliver(&mut sent, &result).await;
+            let answer = self.deliver(&mut sent, &outcome).await;
             match &answer {
                 Ok(()) => break,
                 Err(error) if self.is_lost(&answer, &mut disowned) => {
@@ -60,8 +56,7 @@ impl SlurmJob {
 
     /// Whether a new lease on the same job can use what this one has begun. An end without a result asks for a rerun.
     pub fn is_worth_taking_over(&self) -> bool {
-        let is_result = |ended: Outcome| ended.failure().is_none() && ended != Outcome::Interrupted;
-        !self.stop.is_cancelled() && self.folder.read(Item::Ended).is_none_or(is_result)
+        !self.stop.is_cancelled() && self.folder.read(Item::Ended).is_none_or(|ended: Outcome| ended.has_passed())
     }
 
     async fn keep_lease(&self, sent: &mut Sent, disowned: &mut Option<Instant>) -> Infallible {
@@ -78,19 +73,23 @@ impl SlurmJob {
     fn is_lost<T>(&self, answer: &Result<T, CallError>, disowned: &mut Option<Instant>) -> bool {
         match answer {
             Ok(_) => *disowned = None,
-            Err(CallError::Conflict(_) | CallError::Refused(_)) => _ = disowned.get_or_insert_with(Instant::now),
-            Err(CallError::Unavailable(_)) => return false,
+            // A server that is away cannot lease it to us again either.
+            Err(CallError::Unavailable(_)) => {
+                *disowned = disowned.map(|_| Instant::now());
+                return false;
+            }
+            Err(_) => _ = disowned.get_or_insert_with(Instant::now),
         }
         self.is_disowned.store(disowned.is_some(), Relaxed);
         disowned.is_some_and(|since| since.elapsed() > GRACE)
     }
 
     /// The log goes first, so that it is whole by the time that anyone sees the job end.
-    async fn deliver(&self, sent: &mut Sent, result: &JobResult) -> Result<(), CallError> {
+    async fn deliver(&self, sent: &mut Sent, outcome: &Outcome) -> Result<(), CallError> {
         while self.next_chunk(sent).is_some() {
             self.beat(sent).await?;
         }
-        self.cluster.server.report(self.lease.job, result).await
+        self.cluster.server.report(&self.lease, outcome).await
     }
 
     /// Whether the server wants the job stopped.

@@ -73,7 +73,17 @@ impl Cluster {
     async fn new(options: RunnerOptions) -> Result<Self, RunnerError> {
         let identity = Identity::claim(&options)?;
         let RunnerOptions {
-            servers, token, pool, slurm, share_host, secrets, state_dir, datasets, model_cache, ..
+            servers,
+            token,
+            pool,
+            slurm,
+            share_host,
+            secrets,
+            state_dir,
+            datasets,
+            model_cache,
+            mounts,
+            ..
         } = options;
         let partition = Partition::survey(&slurm).await.map_err(RunnerError::NoSlurm)?;
         let home = state_dir.join("slurm").join(&identity.instance);
@@ -88,6 +98,7 @@ impl Cluster {
             Container::Pyxis => Some(Pyxis {
                 images: created(home.join("images"))?,
                 model_cache: created(model_cache.unwrap_or_else(|| state_dir.join("huggingface")))?,
+                allowed_mounts: mounts,
                 reference: slurm.enroot_reference,
             }),
             Container::None => None,

@@ -5,10 +5,11 @@ use std::{
     fs::File,
     io::{ErrorKind, Write},
     path::PathBuf,
+    sync::Arc,
     time::Duration,
 };
 
-use inferwatch_domain::{api::runners::Lease, ids::JobId, job::JobSpec};
+use inferwatch_domain::{ids::JobId, job::JobSpec};
 use inferwatch_http::parse_base_url;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
@@ -17,10 +18,11 @@ use tokio_util::sync::CancellationToken;
 use super::folder::{Folder, Item};
 use crate::{
     Datasets, ExecutorKind, Gpus, Marks,
-    agent::Host,
     executor::{Executor, Pyxis},
     guard::Guard,
+    host::Host,
     log::Log,
+    secrets::Secrets,
     site::Site,
 };
 
@@ -56,12 +58,12 @@ pub async fn work_on_node(folder: PathBuf, shutdown: CancellationToken) -> Resul
     // A node may lack that folder, and most recipes do not need it.
     let _ = std::env::set_current_dir(&order.working_dir);
 
-    let lease = Lease { job: order.job, key: String::new(), spec: order.spec.clone() };
+    let (job, spec) = (order.job, order.spec.clone());
     let way = if order.pyxis.is_some() { "with Pyxis" } else { "with no container" };
     let host = host_for(order, &folder, shutdown)?;
     let mut gpus = Gpus::detect();
-    gpus.ids.truncate(lease.spec.gpus() as usize);
-    let site = Site::new(&host, &lease, gpus);
+    gpus.ids.truncate(spec.gpus() as usize);
+    let site = Site::new(&host, job, &spec, gpus);
     site.log.note(format!("Slurm job {id} on {}, {way}", std::env::var("SLURM_JOB_NODELIST").unwrap_or_default()));
     let outcome = tokio::select! {
         outcome = site.outcome() => outcome,
@@ -76,13 +78,14 @@ fn host_for(order: Order, folder: &Folder, shutdown: CancellationToken) -> Resul
     let marks = Marks { instance: format!("{:016x}", fastrand::u64(..)), session: Some("node".to_owned()), job: None };
     let hub_token = std::env::var("HF_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|it| !it.is_empty());
     let (hub, gsm8k) = (parse_base_url(&order.hub)?, parse_base_url(&order.gsm8k)?);
+    let allowed = order.secrets.into_iter().filter_map(|name| std::env::var(&name).ok().map(|it| (name, it)));
     Ok(Host {
         name: order.runner,
         executor: order.pyxis.map_or(Executor::Process, Executor::Pyxis),
         guard: Guard::start(ExecutorKind::Process, &marks).map_err(|error| error.to_string())?,
-        secrets: order.secrets.into_iter().filter_map(|name| std::env::var(&name).ok().map(|it| (name, it))).collect(),
+        secrets: Arc::new(Secrets::new(allowed.collect(), hub_token.clone())),
         datasets: Datasets { folder: order.datasets, hub, hub_token, gsm8k },
-        state_dir: folder.0.clone(),
+        scratch: folder.0.clone(),
         marks,
         shutdown,
     })
@@ -102,8 +105,7 @@ async fn keep_telling(site: &Site<'_>, folder: &Folder) -> Infallible {
 
 /// Slurm keeps our output as the job's log.
 fn write_out(log: &Log) {
-    while let Some(chunk) = log.next_chunk() {
+    for chunk in log.take_chunks() {
         let _ = std::io::stdout().write_all(chunk.text.as_bytes());
-        log.acknowledge();
     }
 }

@@ -7,6 +7,7 @@ mod github_pool;
 mod github_pulls;
 mod github_runs;
 mod images;
+mod kills;
 mod many_servers;
 mod plain_path;
 mod real_engine;

@@ -2,6 +2,7 @@
 //!
 //! The types mirror the family file, which is InferenceX's master format with our own keys added.
 
+mod arg;
 mod bench;
 mod edit;
 mod evals;
@@ -21,6 +22,8 @@ mod template;
 mod validate;
 mod watch;
 
+pub use arg::Arg;
+pub(crate) use arg::dashed;
 pub use bench::Bench;
 pub use evals::PlannedEval;
 pub use export::{ExportError, families_yaml, perf_changelog_yaml};
@@ -29,7 +32,7 @@ pub use file::{FamilyFileError, parse_families, parse_families_on};
 pub use fleet::{Fleet, Node};
 pub use matrix::{PlannedPoint, Unmeasurable};
 pub use plan::{Plan, PlanRow};
-pub use recipe::{Arg, Launch, Mount, Recipe, Serve};
+pub use recipe::{Launch, Mount, Recipe, Serve};
 pub use row::{MatrixRow, RowLayout, RowScenario};
 pub use scenario::{AgenticScenario, Component, Entry, FixedScenario, KvOffloading, Role, Scenarios, Speculation};
 use serde::{Deserialize, Serialize};

@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use serde::{Deserialize, Serialize, de};
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Entry, is_default,
+    Arg, Entry, dashed, is_default,
     template::{MissingSecret, Values},
 };
 use crate::{image::serde_as_text, job::JobSpec};
@@ -44,15 +44,6 @@ pub struct Launch {
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub mounts: Vec<Mount>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(untagged)]
-pub enum Arg {
-    /// True is a bare flag. False leaves it out, which is how an entry drops a flag of its family's.
-    Switch(bool),
-    Value(String),
-    Values(Vec<String>),
 }
 
 /// `HOST:CONTAINER[:ro]`, or one path for both.
@@ -118,60 +109,14 @@ impl JobSpec {
     fn fill(&self, command: &[String], args: &BTreeMap<String, Arg>, values: Values) -> Result<Launch, MissingSecret> {
         let Serve { env, mounts, .. } = &self.recipe.0;
         let mut words = command.to_vec();
-        for (key, arg) in args {
-            let flag = if key.starts_with('-') { key.clone() } else { format!("--{key}") };
-            match arg {
-                Arg::Switch(false) => {}
-                Arg::Switch(true) => words.push(flag),
-                Arg::Value(value) => words.extend([flag, value.clone()]),
-                Arg::Values(values) => words.extend([flag].into_iter().chain(values.clone())),
-            }
+        for (key, arg) in args.iter().filter(|(_, arg)| **arg != Arg::Switch(false)) {
+            words.extend([dashed(key)].iter().chain(arg.words()).cloned());
         }
         Ok(Launch {
             argv: words.iter().map(|word| values.fill(word)).collect::<Result<_, _>>()?,
             env: env.iter().map(|(name, value)| Ok((name.clone(), values.fill(value)?))).collect::<Result<_, _>>()?,
             mounts: mounts.clone(),
         })
-    }
-}
-
-impl<'de> Deserialize<'de> for Arg {
-    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ArgVisitor)
-    }
-}
-
-struct ArgVisitor;
-
-impl<'de> de::Visitor<'de> for ArgVisitor {
-    type Value = Arg;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("text, a number, true, false or a list; put JSON and placeholders such as \"{tp}\" in quotes")
-    }
-
-    fn visit_bool<E>(self, on: bool) -> Result<Arg, E> {
-        Ok(Arg::Switch(on))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Arg, E> {
-        Ok(Arg::Value(number.to_string()))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Arg, E> {
-        Ok(Arg::Value(number.to_string()))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Arg, E> {
-        Ok(Arg::Value(format!("{number:?}")))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Arg, E> {
-        Ok(Arg::Value(text.to_owned()))
-    }
-
-    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Arg, A::Error> {
-        Deserialize::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Arg::Values)
     }
 }
 

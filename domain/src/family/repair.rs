@@ -1,6 +1,6 @@
 //! The parts of a family that a repair may reach.
 
-use super::{Entry, Family, Serve, validate};
+use super::{Family, Serve, validate};
 
 impl Family {
     /// The block whose flags and environment a repair changes.
@@ -12,14 +12,8 @@ impl Family {
         self.serve.as_mut().or(self.script.as_mut())
     }
 
-    pub(crate) fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
-        let fixed = self.scenarios.fixed_seq_len.iter_mut().map(|scenario| &mut scenario.search_space);
-        let agentic = self.scenarios.agentic_coding.iter_mut().map(|scenario| &mut scenario.search_space);
-        fixed.chain(agentic).flatten()
-    }
-
     /// Why a family file with this family in it would be refused, if it would.
     pub(crate) fn fault(&self) -> Option<String> {
-        validate::family("family", self).err().map(|(path, problem)| format!("{path}: {problem}"))
+        validate::family("family", self, &mut 0).err().map(|(path, problem)| format!("{path}: {problem}"))
     }
 }

@@ -160,6 +160,11 @@ impl Scenarios {
         self.placed().map(|(scenario, entry)| (scenario.workload, entry))
     }
 
+    pub(crate) fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+        let fixed = self.fixed_seq_len.iter_mut().map(|scenario| &mut scenario.search_space);
+        fixed.chain(self.agentic_coding.iter_mut().map(|scenario| &mut scenario.search_space)).flatten()
+    }
+
     pub(super) fn placed(&self) -> impl Iterator<Item = (Scenario, &Entry)> {
         let fixed = self.fixed_seq_len.iter().map(|scenario| (scenario.settings(), &scenario.search_space));
         let agentic = self.agentic_coding.iter().map(|scenario| (scenario.settings(), &scenario.search_space));

@@ -137,6 +137,27 @@ fn a_file_edit_moves_the_image_only_when_it_edits_the_image() {
     assert_eq!(other_image.image, image("lmsysorg/sglang:v0.6.0-cu130"));
 }
 
+#[test]
+fn an_edit_of_the_scenarios_keeps_the_repairs_of_an_entrys_own_flags() {
+    let repaired = |yaml: &str| family(&yaml.replace("-n:", "-m:"));
+    let first = "      - { tp: 4, conc-list: [16, 4] }\n";
+    let last = FILE.lines().last().unwrap();
+    for edited in [
+        FILE.replace("conc-end: 200", "conc-end: 400"),
+        FILE.replace("trust: false", "trust: false, more: 1"),
+        FILE.replace(first, ""),
+        FILE.replace(first, "") + first,
+        FILE.replace("isl: 8192", "isl: 1024"),
+        format!("{FILE}{}\n", last.replace("tp: 8", "tp: 16")),
+        FILE.replace(first, "      - { tp: 8, ep: 8, conc-start: 64, conc-end: 200, args: { twin: 1 } }\n"),
+    ] {
+        assert_eq!(repaired(FILE).with_edit(&family(FILE), &family(&edited)), repaired(&edited), "{edited}");
+    }
+    // A rollback takes the repair out, and leaves the edit.
+    let wider = FILE.replace("conc-end: 200", "conc-end: 400");
+    assert_eq!(repaired(&wider).with_edit(&repaired(FILE), &family(FILE)), family(&wider));
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -10,8 +10,14 @@ use crate::{compare::Limits, measurement::FixedLoad};
 type Checked = Result<(), (Path, String)>;
 
 const MAX_POINTS: usize = 10_000;
+const MAX_TASKS: usize = 32;
+/// Of all of a file's jobs. InferenceX's 1,514 points take under a tenth.
+const MAX_JOBS_MIB: u64 = 64;
+/// A job without its family's own text.
+const JOB_BYTES: usize = 1024;
 
-pub(super) fn family(key: &str, family: &Family) -> Checked {
+/// `weight` is that of the jobs of the families before it in its file, and gains its own.
+pub(super) fn family(key: &str, family: &Family, weight: &mut u64) -> Checked {
     let at = Path::default().key(key);
     let is_key = (1..=200).contains(&key.len()) && !key.contains(|c: char| c.is_control() || c == '/');
     require(is_key, &at, "a family's name has 1 to 200 characters, and no `/`")?;
@@ -35,6 +41,7 @@ pub(super) fn family(key: &str, family: &Family) -> Checked {
     limits(&family.limits, &at.key("limits"))?;
     bench(&family.bench, &at.key("bench"))?;
     scenarios(family, &at.key("scenarios"))?;
+    add_weight(key, family, weight)?;
     let has_work = !family.sweep.evals_only || !family.evals().is_empty();
     require(has_work, &at.key("sweep").key("evals-only"), "leaves nothing to run: name a task in `evals`")?;
     require(
@@ -44,6 +51,23 @@ pub(super) fn family(key: &str, family: &Family) -> Checked {
     )?;
     family.script.iter().try_for_each(|block| script(block, &at.key("script")))?;
     family.serve.iter().try_for_each(|block| serve(block, family, &at.key("serve")))
+}
+
+/// Each job has its own copy of its family's names and recipe, so a short file can stand for gigabytes.
+fn add_weight(key: &str, family: &Family, so_far: &mut u64) -> Checked {
+    fn size(value: &impl serde::Serialize) -> usize {
+        serde_json::to_vec(value).map_or(0, |json| json.len())
+    }
+    let shared = JOB_BYTES + key.len() + size(family) - size(&family.scenarios);
+    let of_points = family
+        .scenarios
+        .entries()
+        .map(|(_, entry)| entry.concurrencies().len() as u64 * (shared + size(&entry.shape())) as u64);
+    // With `all-evals`, every point has every task.
+    *so_far += of_points.sum::<u64>() * (1 + family.evals.as_ref().map_or(1, Vec::len) as u64);
+    let problem =
+        format!("the file's jobs up to here pass the limit of {MAX_JOBS_MIB} MiB; sweep fewer points, or split it");
+    require(*so_far <= MAX_JOBS_MIB << 20, &Path::default().key(key), problem)
 }
 
 fn require(holds: bool, at: &Path, problem: impl Into<String>) -> Checked {
@@ -56,6 +80,7 @@ fn within(value: u32, most: u32, at: &Path) -> Checked {
 
 fn evals(family: &Family, at: &Path) -> Checked {
     let tasks = family.evals.as_deref().unwrap_or_default();
+    require(tasks.len() <= MAX_TASKS, &at.key("evals"), format!("can name at most {MAX_TASKS} tasks"))?;
     for (index, task) in tasks.iter().enumerate() {
         let at = at.key("evals").index(index);
         let is_name = !task.is_empty() && task.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
@@ -129,7 +154,7 @@ fn serve(serve: &Serve, family: &Family, at: &Path) -> Checked {
     require(serve.engine.is_empty(), &at.key("engine"), "is for `script`; here `command` is the engine")?;
     let has_port = |args: &BTreeMap<String, Arg>, env: &BTreeMap<String, String>| {
         args.values()
-            .flat_map(values_of)
+            .flat_map(Arg::words)
             .chain(env.values())
             .chain(&serve.command)
             .any(|text| template::uses_port(text))
@@ -139,20 +164,12 @@ fn serve(serve: &Serve, family: &Family, at: &Path) -> Checked {
     require(has_port(&serve.args, &serve.env) || every_entry_has(), at, problem)
 }
 
-fn values_of(arg: &Arg) -> &[String] {
-    match arg {
-        Arg::Switch(_) => &[],
-        Arg::Value(value) => std::slice::from_ref(value),
-        Arg::Values(values) => values,
-    }
-}
-
 fn overlay(args: &BTreeMap<String, Arg>, env: &BTreeMap<String, String>, at: &Path) -> Checked {
     for (flag, arg) in args {
         let at = at.key("args").key(flag);
         let is_flag = !flag.is_empty() && !flag.contains(|c: char| c.is_whitespace() || c.is_control() || c == '{');
         require(is_flag, &at, "is not a flag's name")?;
-        values_of(arg).iter().try_for_each(|value| template::check(value, false)).map_err(|problem| (at, problem))?;
+        arg.words().iter().try_for_each(|value| template::check(value, false)).map_err(|problem| (at, problem))?;
     }
     for (name, value) in env {
         let at = at.key("env").key(name);

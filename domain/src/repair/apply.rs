@@ -1,13 +1,11 @@
 //! Making a repair's edits.
 
 use super::{
-    Edit, Repair,
-    edit::{dashed, words},
-    guard,
+    Edit, Repair, guard,
     settings::{self, each_layer, layers, rewrite},
 };
 use crate::{
-    family::{Arg, Family},
+    family::{Arg, Family, dashed},
     help::is_same_flag,
 };
 
@@ -94,7 +92,7 @@ fn make(edit: &Edit, family: &mut Family) -> Result<(), Refused> {
 fn set(family: &mut Family, flag: &str, value: &Arg, from: Option<&Arg>) -> Result<(), Refused> {
     let is_plain = |word: &String| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.,:+={}".contains(c));
     let is_in_script = settings::places_in_command(family, flag).iter().any(|written| written.is_in_script());
-    if is_in_script && !words(value).iter().all(is_plain) {
+    if is_in_script && !value.words().iter().all(is_plain) {
         return Err(Refused::RunsCode(format!("that value of {flag}, inside a shell's script")));
     }
     let is_new = from.is_none() && !settings::is_family_wide(family, flag);
@@ -116,7 +114,7 @@ fn present(family: &Family, flag: &str) -> Result<String, Refused> {
 }
 
 fn uses(family: &Family, placeholder: &str) -> bool {
-    let in_layers = layers(family).flat_map(|(args, env)| args.values().flat_map(words).chain(env.values()));
+    let in_layers = layers(family).flat_map(|(args, env)| args.values().flat_map(Arg::words).chain(env.values()));
     let in_command = family.repairable().into_iter().flat_map(|serve| &serve.command);
     in_layers.chain(in_command).any(|text| text.contains(placeholder))
 }

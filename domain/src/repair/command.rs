@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::edit::words;
 use crate::{family::Arg, help::is_flag};
 
 /// One flag in a command.
@@ -44,7 +43,7 @@ impl Written {
     pub fn replace(&self, command: &mut Vec<String>, with: Option<(String, Arg)>) {
         let new: Vec<String> = match with {
             Some((flag, Arg::Value(value))) if self.is_joined => vec![format!("{flag}={value}")],
-            Some((flag, value)) => [&[flag], words(&value)].concat(),
+            Some((flag, value)) => [&[flag], value.words()].concat(),
             None => Vec::new(),
         };
         match &self.place {

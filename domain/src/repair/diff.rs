@@ -1,11 +1,7 @@
 //! A recipe as lines, and what a repair does to them.
 
-use super::{
-    Redactor,
-    edit::{dashed, words},
-    settings::layers,
-};
-use crate::family::{Arg, Family};
+use super::{Redactor, settings::layers};
+use crate::family::{Arg, Family, dashed};
 
 /// The lines that go, each with `-`, and those that come, each with `+`. Empty if the recipes are the same.
 pub fn diff(old: &Family, new: &Family) -> String {
@@ -23,7 +19,7 @@ pub fn recipe_lines(family: &Family) -> Vec<String> {
     for (entry, (args, env)) in layers(family).enumerate() {
         let flags = args.iter().map(|(key, value)| match value {
             Arg::Switch(false) => format!("without {}", dashed(key)),
-            _ => [&[dashed(key)], words(value)].concat().join(" "),
+            _ => [&[dashed(key)], value.words()].concat().join(" "),
         });
         let settings = flags.chain(env.iter().map(|(name, value)| format!("{name}={value}")));
         lines.extend(settings.map(|line| if entry == 0 { line } else { format!("entry {entry}: {line}") }));

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::family::Arg;
+use crate::family::{Arg, dashed};
 
 /// In JSON, `{"op": "rename", "flag": "--draft-max", "to": "--spec-draft-n-max"}`. A long flag's dashes are optional.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -58,7 +58,7 @@ impl Edit {
         match self {
             Self::Set { flag, value: Arg::Switch(false), .. } | Self::Remove { flag } => Self::remove(&plain(flag)),
             Self::Set { flag, value, .. } => {
-                Self::set(&plain(flag), &words(value).iter().map(number).collect::<Vec<_>>().join(" "))
+                Self::set(&plain(flag), &value.words().iter().map(number).collect::<Vec<_>>().join(" "))
             }
             Self::Rename { flag, to } => Self::rename(&plain(flag), to),
             Self::SetEnv { .. } | Self::RemoveEnv { .. } => self.clone(),
@@ -75,23 +75,9 @@ impl fmt::Display for Edit {
                 write!(f, "remove {}", dashed(flag))
             }
             Self::Set { flag, value: Arg::Switch(true), .. } => write!(f, "add {}", dashed(flag)),
-            Self::Set { flag, value, .. } => write!(f, "set {} to {}", dashed(flag), words(value).join(" ")),
+            Self::Set { flag, value, .. } => write!(f, "set {} to {}", dashed(flag), value.words().join(" ")),
             Self::SetEnv { name, value } => write!(f, "set {name}={value}"),
             Self::RemoveEnv { name } => write!(f, "unset {name}"),
         }
-    }
-}
-
-/// A key of `args` as the command line has it.
-pub(super) fn dashed(key: &str) -> String {
-    if key.starts_with('-') { key.to_owned() } else { format!("--{key}") }
-}
-
-/// What follows the flag on the command line.
-pub(super) fn words(arg: &Arg) -> &[String] {
-    match arg {
-        Arg::Switch(_) => &[],
-        Arg::Value(value) => std::slice::from_ref(value),
-        Arg::Values(values) => values,
     }
 }

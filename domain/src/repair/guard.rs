@@ -1,12 +1,8 @@
 //! What no repair may touch. A repair can come from a log or an LLM, so it is held to this whoever sent it.
 
-use super::{
-    Edit, Refused, Source,
-    edit::{dashed, words},
-    secrets,
-};
+use super::{Edit, Refused, Source, secrets};
 use crate::{
-    family::{Arg, Family},
+    family::{Arg, Family, dashed},
     help::is_flag,
     point::Workload,
 };
@@ -75,8 +71,8 @@ pub(super) fn check(edit: &Edit, source: Source, family: &Family) -> Result<(), 
         Edit::Set { flag, value, .. } => {
             well_formed(flag)?;
             if *value == Arg::Switch(true) { may_switch(flag) } else { may_change(flag) }?;
-            may_add(flag, words(value))?;
-            keeps_context(flag, words(value), family)
+            may_add(flag, value.words())?;
+            keeps_context(flag, value.words(), family)
         }
         Edit::SetEnv { name, value } => {
             may_change(name)?;

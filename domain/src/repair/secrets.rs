@@ -1,9 +1,6 @@
 //! Telling secrets from other settings, and keeping them out of text that leaves the server.
 
-use super::{
-    edit::words,
-    settings::{self, layers},
-};
+use super::settings::{self, layers};
 use crate::family::{Arg, Family};
 
 /// Hides a family's literal secrets, and whatever else looks like a credential.
@@ -19,7 +16,7 @@ impl Redactor {
         let flags = settings::passed(family).into_iter().filter(|(flag, _)| is_secret_name(flag));
         let variables = layers(family).flat_map(|(_, env)| env).filter(|(name, _)| is_secret_name(name));
         let values =
-            flags.flat_map(|(_, value)| words(&value).to_vec()).chain(variables.map(|(_, value)| value.clone()));
+            flags.flat_map(|(_, value)| value.words().to_vec()).chain(variables.map(|(_, value)| value.clone()));
         let lines = values.flat_map(|value| value.lines().map(str::to_owned).collect::<Vec<_>>());
         let mut secrets: Vec<String> = lines.map(|line| line.trim_matches(['"', '\'', ' ']).to_owned()).collect();
         // A shorter one is still hidden after its name, and would blot out ordinary words elsewhere.

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    command::{self, Written},
-    edit::dashed,
-};
+use super::command::{self, Written};
 use crate::{
-    family::{Arg, Family},
+    family::{Arg, Family, dashed},
     help::is_same_flag,
 };
 
@@ -22,7 +19,7 @@ pub(super) fn layers(family: &Family) -> impl Iterator<Item = (&Args, &Env)> {
 
 pub(super) fn each_layer(family: &mut Family, mut change: impl FnMut(&mut Args, &mut Env)) {
     family.repairable_mut().into_iter().for_each(|serve| change(&mut serve.args, &mut serve.env));
-    family.entries_mut().for_each(|entry| change(&mut entry.args, &mut entry.env));
+    family.scenarios.entries_mut().for_each(|entry| change(&mut entry.args, &mut entry.env));
 }
 
 /// Every flag that is passed, with its dashes, once for each place.

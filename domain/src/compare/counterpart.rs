@@ -15,6 +15,9 @@ pub(super) struct Identity {
     offload: Option<Offload>,
 }
 
+/// Runs with more unmatched pairs at one concurrency are of different things, and holding each to each takes minutes.
+const MAX_PAIRS: usize = 40_000;
+
 impl From<&PointKey> for Identity {
     fn from(key: &PointKey) -> Self {
         let PointKey { system, workload, conc, topology, offload, twin: _ } = key.clone();
@@ -40,7 +43,7 @@ pub(super) fn explain<'a>(rows: impl Iterator<Item = (Identity, &'a [Note])>) ->
         }
     }
     let mut explained = Vec::new();
-    for [missing, new] in unmatched.values() {
+    for [missing, new] in unmatched.values().filter(|[missing, new]| missing.len() * new.len() <= MAX_PAIRS) {
         for (index, old) in missing {
             let nearest = new.iter().map(|(_, new)| differences(old, new)).min_by_key(Vec::len);
             explained.extend(nearest.map(|notes| (*index, notes)));

@@ -66,6 +66,8 @@ fn delta(key: &EvalKey, sides: &[Vec<&Eval>; 2], limits: &Limits) -> EvalDelta {
     let [old_samples, new_samples] =
         [&old, &new].map(|side| side.number("n_eff").filter(|n| *n >= 1.0).map(|n| n as u64));
     let conc = key.conc.map(|conc| format!(" c{conc}")).unwrap_or_default();
+    let notes = provenance_notes(sides);
+    let is_refused = notes.iter().any(|note| matches!(note, Note::Differs { .. }));
     let mut delta = EvalDelta {
         task: key.task.clone(),
         label: format!("{}{conc} {}", key.task, key.topology),
@@ -78,14 +80,14 @@ fn delta(key: &EvalKey, sides: &[Vec<&Eval>; 2], limits: &Limits) -> EvalDelta {
         delta_pp: shared
             .and(new_score.zip(old_score))
             .map(|(new, old)| (new - old) * 100.0)
-            .filter(|it| it.is_finite()),
+            .filter(|it| it.is_finite() && !is_refused),
         error_pp: None,
         limit_pp: None,
-        paired: Paired::of(&sides[0], &sides[1]),
+        paired: Paired::of(&sides[0], &sides[1]).filter(|_| !is_refused),
         is_paired_test: false,
         moved: None,
         note: None,
-        notes: Vec::new(),
+        notes,
     };
     // A few unscored or tied questions do not make a sample partial.
     let smaller = old_samples.into_iter().chain(new_samples).min().unwrap_or_default();
@@ -93,6 +95,7 @@ fn delta(key: &EvalKey, sides: &[Vec<&Eval>; 2], limits: &Limits) -> EvalDelta {
     match (whole, shared.zip(delta.delta_pp)) {
         _ if sides[0].is_empty() => delta.notes.push(Note::New),
         _ if sides[1].is_empty() => delta.notes.push(Note::Missing),
+        _ if is_refused => {}
         (Some(paired), _) => delta.test_pairs(&paired),
         (None, Some((score, change))) => delta.test_proportions(change, standard_error(&old, &new, score)),
         (None, None) => delta.notes.push(Note::NoScore),
@@ -103,6 +106,22 @@ fn delta(key: &EvalKey, sides: &[Vec<&Eval>; 2], limits: &Limits) -> EvalDelta {
         delta.moved = Some(Direction::Worse);
     }
     delta
+}
+
+/// Other questions, or another way to find the answer in a reply, move a score as much as an engine can.
+fn provenance_notes(sides: &[Vec<&Eval>; 2]) -> Vec<Note> {
+    let note = |(field, key)| {
+        Note::unless_same(
+            field,
+            sides.each_ref().map(|side| side.iter().filter_map(|eval| eval.metrics.text(key)).collect()),
+        )
+    };
+    let is_on_both = sides.iter().all(|side| !side.is_empty());
+    [("dataset", "dataset"), ("strict match", "strict_match")]
+        .into_iter()
+        .filter(|_| is_on_both)
+        .filter_map(note)
+        .collect()
 }
 
 impl EvalDelta {

@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +52,8 @@ pub enum Note {
     },
 }
 
-const FIELDS_IN_CHINESE: [(&str, &str); 15] = [
+const FIELDS_IN_CHINESE: [(&str, &str); 16] = [
+    ("strict match", "严格匹配方式"),
     ("dataset", "数据集"),
     ("load generator", "压测工具"),
     ("model", "模型"),
@@ -71,6 +72,16 @@ const FIELDS_IN_CHINESE: [(&str, &str); 15] = [
 ];
 
 impl Note {
+    /// From what the repeats of each side say of a field that both must share.
+    pub(super) fn unless_same(field: &str, sides: [BTreeSet<&str>; 2]) -> Option<Self> {
+        let [old, new] = sides.map(|known| Vec::from_iter(known).join(" and "));
+        match (old == new, old.is_empty() || new.is_empty()) {
+            (true, _) => None,
+            (false, true) => Some(Self::Unknown { field: field.to_owned() }),
+            (false, false) => Some(Self::Differs { field: field.to_owned(), old, new }),
+        }
+    }
+
     pub fn text(&self, lang: Lang) -> String {
         match self {
             Self::New => say!(lang, "new: not in the baseline", "新增：基线中没有"),

@@ -181,15 +181,10 @@ fn why_no_delta(delta: &PointDelta, measure: Measure, basis_differs: bool) -> No
 
 pub(super) fn provenance_notes(old: &[&Point], new: &[&Point]) -> Vec<Note> {
     let note = |field: &str, read: fn(&Provenance) -> Option<&str>| {
-        let [old, new] = [old, new].map(|side| {
-            let known: BTreeSet<&str> = side.iter().filter_map(|point| read(&point.provenance)).collect();
-            Vec::from_iter(known).join(" and ")
-        });
-        match (old == new, old.is_empty() || new.is_empty()) {
-            (true, _) => None,
-            (false, true) => Some(Note::Unknown { field: field.to_owned() }),
-            (false, false) => Some(Note::Differs { field: field.to_owned(), old, new }),
-        }
+        Note::unless_same(
+            field,
+            [old, new].map(|side| side.iter().filter_map(|point| read(&point.provenance)).collect()),
+        )
     };
     [note("dataset", |p| p.dataset.as_deref()), note("load generator", |p| p.generator.as_deref())]
         .into_iter()

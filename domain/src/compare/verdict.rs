@@ -91,7 +91,8 @@ pub(super) fn judge(curves: &[CurveShift], points: &[PointDelta], evals: &[EvalD
         (None, Some(finding)) => (Verdict::Worse, Why::Moved { finding }),
         (Some(finding), None) => (Verdict::Better, Why::Moved { finding }),
         (None, None) if matched_points + matched_evals == 0 => {
-            let notes = || points.iter().flat_map(|point| &point.notes);
+            let notes =
+                || points.iter().flat_map(|point| &point.notes).chain(evals.iter().flat_map(|eval| &eval.notes));
             let differs = notes().find(|note| matches!(note, Note::Differs { .. }));
             let cause = differs.or_else(|| notes().find(|note| **note != Note::New && **note != Note::Missing));
             (Verdict::Inconclusive, Why::NoMatch { cause: cause.cloned() })

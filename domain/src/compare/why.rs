@@ -79,9 +79,9 @@ impl Why {
             }
             Self::NoMatch { cause: Some(note) } => match (note, note.text(lang)) {
                 (Note::Differs { .. }, cause) => {
-                    say!(lang, "no point can be compared, as the {cause}", "没有可比较的测点，{cause}")
+                    say!(lang, "nothing can be compared, as the {cause}", "没有可比较的结果，{cause}")
                 }
-                (_, cause) => say!(lang, "no point can be compared ({cause})", "没有可比较的测点（{cause}）"),
+                (_, cause) => say!(lang, "nothing can be compared ({cause})", "没有可比较的结果（{cause}）"),
             },
             Self::Steady { points, evals } => {
                 let matched = [(*points, "point", "个测点"), (*evals, "eval", "项评测")];

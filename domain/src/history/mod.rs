@@ -35,13 +35,6 @@ pub struct ChangePoint {
     pub new_images: Vec<String>,
 }
 
-impl ChangePoint {
-    /// `None` where a side's image is unknown. With the same image, the cause is the recipe, the machine or noise.
-    pub fn image_changed(&self) -> Option<bool> {
-        (!self.old_images.is_empty() && !self.new_images.is_empty()).then(|| self.old_images != self.new_images)
-    }
-}
-
 /// The snapshots of `history`, which is oldest first, that the verdict's rule calls better, worse or mixed.
 ///
 /// Each point is held against its own last measurement, so a partial sweep in between hides nothing.

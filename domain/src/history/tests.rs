@@ -22,7 +22,7 @@ fn a_step_is_marked_once_with_the_images_behind_it() {
     let found =
         changes(&[("a:1", &[(1, 100.0)]), ("a:1", &[(1, 101.0)]), ("a:2", &[(1, 80.8)]), ("a:2", &[(1, 80.0)])]);
     let [change] = &found[..] else { panic!("{found:?}") };
-    assert_eq!((change.run, change.verdict, change.image_changed()), (Some(RunNumber(3)), Verdict::Worse, Some(true)));
+    assert_eq!((change.run, change.verdict), (Some(RunNumber(3)), Verdict::Worse));
     assert_eq!((&change.old_images[..], &change.new_images[..]), (&["a:1".to_owned()][..], &["a:2".to_owned()][..]));
     assert_eq!(change.why, "Throughput moved -20% over 1 point (limit 3%).");
 }
@@ -36,11 +36,11 @@ fn a_partial_sweep_in_between_hides_nothing() {
 #[test]
 fn points_carried_over_do_not_dilute_a_change() {
     let found = changes(&[("a:1", &[(1, 10.0), (2, 20.0), (4, 40.0)]), ("a:1", &[(1, 10.0), (2, 20.0), (4, 36.0)])]);
-    assert_eq!((found.len(), found[0].shifts[0].points, found[0].image_changed()), (1, 1, Some(false)));
+    assert_eq!((found.len(), found[0].shifts[0].points, &found[0].old_images), (1, 1, &found[0].new_images));
 }
 
 #[test]
 fn another_spelling_of_an_image_is_no_change_of_image() {
     let found = changes(&[("nvcr.io#nvidia/trt:1", &[(1, 10.0)]), ("nvcr.io/nvidia/trt:1", &[(1, 20.0)])]);
-    assert_eq!(found[0].image_changed(), Some(false));
+    assert_eq!(found[0].old_images, found[0].new_images);
 }

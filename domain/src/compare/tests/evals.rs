@@ -55,3 +55,29 @@ fn without_an_error_only_a_fall_to_zero_moves() {
     assert_eq!((untested.moved, untested.notes), (None, vec![Note::NoError]));
     assert_eq!(between(bare(0.6), bare(0.0)).moved, Some(Direction::Worse));
 }
+
+#[test]
+fn scores_of_other_questions_or_another_strict_match_have_no_delta() {
+    for (key, field) in [("strict_match", "strict match"), ("dataset", "dataset")] {
+        let by = |way: &str, mut eval: Eval| {
+            eval.metrics.set_text(key, way);
+            eval
+        };
+        let (old, new) = (by("first", answered(1000, 0..60)), by("last", answered(1000, [])));
+        let [before, after] = [&old, &new].map(|eval| Results { evals: vec![eval.clone()], points: Vec::new() });
+        let comparison = versus(&before, &after);
+        let delta = &comparison.evals[0];
+        assert_eq!((comparison.verdict, delta.delta_pp, &delta.paired), (Verdict::Inconclusive, None, &None));
+        assert_eq!(
+            comparison.why,
+            format!("Nothing can be compared, as the {field} differs: baseline has first, this run last.")
+        );
+
+        let unknown = between(answered(1000, 0..60), new);
+        assert_eq!(
+            (unknown.moved, unknown.notes),
+            (Some(Direction::Better), vec![Note::Unknown { field: field.into() }])
+        );
+        assert_eq!(between(old, by("last", answered(1000, 0..200))).moved, Some(Direction::Worse), "the floor holds");
+    }
+}

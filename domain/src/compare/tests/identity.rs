@@ -31,7 +31,7 @@ fn a_new_and_a_missing_point_name_the_field_that_parts_them() {
         (with(split), "topology differs: baseline has TP8, this run P(TP8) D(TP8)"),
     ] {
         let comparison = versus(&run([plain()]), &run([new]));
-        assert_eq!(comparison.why, format!("No point can be compared, as the {difference}."));
+        assert_eq!(comparison.why, format!("Nothing can be compared, as the {difference}."));
         assert!(
             comparison.points.iter().all(|point| point.notes.len() == 2 && point.notes[1].to_string() == difference)
         );

@@ -77,7 +77,7 @@ fn a_dataset_refuses_the_delta_only_when_both_sides_know_it() {
         run([point])
     };
     let differs = versus(&on(Some("weka"), 100.0), &on(Some("mooncake"), 75.0));
-    assert_eq!(differs.why, "No point can be compared, as the dataset differs: baseline has weka, this run mooncake.");
+    assert_eq!(differs.why, "Nothing can be compared, as the dataset differs: baseline has weka, this run mooncake.");
     let unknown = versus(&on(None, 100.0), &on(Some("weka"), 75.0));
     assert_eq!(
         (unknown.verdict, &unknown.points[0].notes[..]),

@@ -28,6 +28,14 @@ pub use summary::{Measured, RequestRecord};
 pub use trace::Trace;
 pub use words::Words;
 
+/// The readers of an engine's answer, for the fuzzer.
+pub mod wire {
+    pub use crate::{
+        prompt::Prompt,
+        stream::{Failure, Reply, Response, Timing},
+    };
+}
+
 /// The server to load.
 #[derive(Clone, Debug)]
 pub struct Target {

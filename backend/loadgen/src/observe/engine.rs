@@ -5,7 +5,7 @@ use std::time::Duration;
 use inferwatch_domain::point::Metrics;
 use inferwatch_http::{client_for, root_cause, under};
 use reqwest::Client;
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::label;
 use crate::{LoadError, Target};
@@ -15,9 +15,17 @@ pub struct Engine {
     target: Target,
 }
 
+#[derive(Default, Deserialize)]
+struct About {
+    version: Option<String>,
+    /// llama.cpp's name for it.
+    build_info: Option<String>,
+}
+
 /// vLLM's, llama.cpp's, and SGLang's under its two names.
-const VERSIONS: [(&str, &str); 4] =
-    [("version", "version"), ("props", "build_info"), ("server_info", "version"), ("get_server_info", "version")];
+const VERSIONS: [&str; 4] = ["version", "props", "server_info", "get_server_info"];
+/// A longer page counts as none.
+const MAX_PAGE_BYTES: usize = 32 * 1024 * 1024;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Engine {
@@ -30,15 +38,19 @@ impl Engine {
     pub async fn page(&self, path: &str) -> Option<String> {
         let request = self.client.get(under(&self.target.url, path));
         let request = self.target.api_key.iter().fold(request, |request, key| request.bearer_auth(key.trim()));
-        request.send().await.ok()?.error_for_status().ok()?.text().await.ok()
+        let (mut response, mut page) = (request.send().await.ok()?.error_for_status().ok()?, Vec::new());
+        while let Some(chunk) = response.chunk().await.ok()? {
+            page.extend_from_slice(Some(&chunk).filter(|chunk| page.len() + chunk.len() <= MAX_PAGE_BYTES)?);
+        }
+        Some(String::from_utf8_lossy(&page).into_owned())
     }
 
     pub async fn record_version(&self, metrics: &mut Metrics) {
         let first = async {
-            for (path, key) in VERSIONS {
-                let page: Value = serde_json::from_str(&self.page(path).await.unwrap_or_default()).unwrap_or_default();
-                if let Some(version) = page[key].as_str() {
-                    return metrics.set_text("engine_version", label(version));
+            for path in VERSIONS {
+                let page: About = serde_json::from_str(&self.page(path).await.unwrap_or_default()).unwrap_or_default();
+                if let Some(version) = page.version.or(page.build_info) {
+                    return metrics.set_text("engine_version", label(&version));
                 }
             }
         };

@@ -18,9 +18,8 @@ use std::{
 };
 
 use connection::{Connection, Endpoint};
-use reply::Reply;
-pub use reply::{Failure, Timing};
-use response::Response;
+pub use reply::{Failure, Reply, Timing};
+pub use response::Response;
 use tokio::{
     task::JoinSet,
     time::{sleep, timeout},
@@ -83,7 +82,7 @@ impl Sender {
                 Some(connection) => connection,
                 None => Box::pin(self.endpoint.connect()).await?,
             };
-            let (mut response, mut reply) = (Response::default(), Reply::new(prompt.keeps_text));
+            let (mut response, mut reply) = (Response::default(), Reply::new(prompt));
             match self.exchange(&mut connection, prompt, sent, &mut response, &mut reply).await {
                 // A server may close a kept-alive connection just as we use it, as llama.cpp does. The clock runs on.
                 Err(Failure::Transport(_)) if connection.has_served && !response.has_begun() => continue,

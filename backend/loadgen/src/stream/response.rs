@@ -7,6 +7,8 @@ pub struct Response {
     expects: Part,
     /// The line that a packet ended in the middle of.
     line: Vec<u8>,
+    /// Of all the lines but those around chunks.
+    header_bytes: usize,
     status: u16,
     length: Option<u64>,
     is_chunked: bool,
@@ -27,6 +29,7 @@ enum Part {
 }
 
 const MAX_LINE: usize = 64 * 1024;
+const MAX_HEADERS: usize = 4 * MAX_LINE;
 
 impl Response {
     /// Calls `body` with the status and each piece of the body.
@@ -89,6 +92,13 @@ impl Response {
             return Err(not_http(&line));
         }
         if end.is_some() {
+            self.header_bytes +=
+                if matches!(self.expects, Part::ChunkSize | Part::ChunkEnd) { 0 } else { line.len() + 1 };
+            if self.header_bytes > MAX_HEADERS {
+                return Err(Failure::Malformed(format!(
+                    "its headers are longer than the limit of {MAX_HEADERS} bytes"
+                )));
+            }
             self.expects = self.after(String::from_utf8_lossy(&line).trim()).ok_or_else(|| not_http(&line))?;
             line.clear();
         }

@@ -40,6 +40,8 @@ pub enum Failure {
     Aborted,
     #[error("the stream ended before the reply did")]
     Truncated,
+    #[error("the reply went on far past the limit of tokens that it was asked for")]
+    Endless,
     #[error("the reply had no tokens")]
     Empty,
     #[error("the reply is not an OpenAI event stream: {0}")]
@@ -57,6 +59,8 @@ pub struct Reply {
     /// The body, where it is a refusal or one JSON value rather than a stream.
     unstreamed: Vec<u8>,
     is_stream: Option<bool>,
+    /// How many more bytes may come.
+    room: u64,
     seen: Seen,
 }
 
@@ -80,7 +84,7 @@ struct Seen {
 struct Chunk {
     choices: Option<Vec<Choice>>,
     usage: Option<Usage>,
-    error: Option<Value>,
+    error: Option<serde::de::IgnoredAny>,
     /// Older vLLM and SGLang mark an error as `"object": "error"`, with this beside it.
     message: Option<serde::de::IgnoredAny>,
 }
@@ -113,7 +117,12 @@ struct Details {
     cached_tokens: Option<u32>,
 }
 
-const MAX_LINE: usize = 16 * 1024 * 1024;
+const MAX_LINE: usize = 2 * 1024 * 1024;
+/// An engine that never stops would hold its stream for ever. A chunk of one token takes about 250 bytes.
+const SPARE_BYTES: u64 = 16 * 1024 * 1024;
+const BYTES_PER_TOKEN: u64 = 2048;
+/// A longer error is not parsed for its message.
+const MAX_ERROR: usize = 256 * 1024;
 
 impl Timing {
     pub fn is_short(&self) -> bool {
@@ -126,19 +135,21 @@ impl Timing {
 }
 
 impl Reply {
-    pub fn new(keeps_text: bool) -> Self {
-        let seen = Seen { text: keeps_text.then(String::new), ..Seen::default() };
-        Self { lines: Lines::default(), unstreamed: Vec::new(), is_stream: None, seen }
+    pub fn new(prompt: &Prompt) -> Self {
+        let room = SPARE_BYTES + BYTES_PER_TOKEN * u64::from(prompt.output_tokens);
+        let seen = Seen { text: prompt.keeps_text.then(String::new), ..Seen::default() };
+        Self { lines: Lines::default(), unstreamed: Vec::new(), is_stream: None, room, seen }
     }
 
     /// Takes the bytes of the body that arrived `at` seconds after the request was sent.
     pub fn feed(&mut self, status: u16, bytes: &[u8], at: f64) -> Result<(), Failure> {
+        self.room = self.room.checked_sub(bytes.len() as u64).ok_or(Failure::Endless)?;
         match self.is_stream.get_or_insert_with(|| is_success(status) && !bytes.starts_with(b"{")) {
             true => self.lines.feed(bytes, |field| self.seen.take(field, at))?,
             false => self.unstreamed.extend_from_slice(bytes),
         }
         if self.lines.pending().max(self.unstreamed.len()) > MAX_LINE {
-            return Err(Failure::Malformed(format!("a line is longer than {MAX_LINE} bytes")));
+            return Err(Failure::Malformed(format!("a line is longer than the limit of {MAX_LINE} bytes")));
         }
         Ok(())
     }
@@ -269,6 +280,7 @@ fn is_looping(text: &str) -> bool {
 
 /// An error body's message, or else its start.
 pub fn excerpt(body: &[u8]) -> String {
+    let body = &body[..body.len().min(MAX_ERROR)];
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let message = [&json["error"]["message"], &json["error"], &json["message"]].into_iter().find_map(Value::as_str);
     let text = message.map_or_else(|| String::from_utf8_lossy(body), Into::into);

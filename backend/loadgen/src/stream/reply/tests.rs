@@ -7,7 +7,7 @@ const USAGE: &str = r#"{"choices":[],"usage":{"prompt_tokens":7,"completion_toke
 
 /// Each event arrives a second after the one before.
 fn read(events: &[&str]) -> Result<Timing, Failure> {
-    let mut reply = Reply::new(false);
+    let mut reply = Reply::new(&Prompt::default());
     for (second, event) in (1..).zip(events) {
         reply.feed(200, format!("data: {event}\n\n").as_bytes(), f64::from(second))?;
     }

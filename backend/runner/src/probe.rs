@@ -16,7 +16,7 @@ use crate::{
 
 /// SGLang and vLLM import for up to a minute before they look at their arguments.
 const LONGEST: Duration = Duration::from_secs(90);
-const MAX_HELP: usize = 512 * 1024;
+
 const NO_GPUS: [(&str, &str); 4] = [
     ("CUDA_VISIBLE_DEVICES", ""),
     ("HIP_VISIBLE_DEVICES", ""),
@@ -58,7 +58,7 @@ async fn facts_of(site: &Site<'_>, spec: &JobSpec, patience: Duration) -> Result
     if text.contains("--help=all") {
         text = ask("--help=all").await?;
     }
-    text.truncate(text.floor_char_boundary(MAX_HELP));
+    text.truncate(text.floor_char_boundary(Help::MAX_BYTES));
     let help = Some(text).filter(|text| !Help::parse(text).flags().is_empty());
     Ok(ImageFacts { help, labels: site.host.executor.labels(&spec.image).await })
 }

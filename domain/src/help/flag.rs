@@ -52,17 +52,23 @@ pub(crate) fn is_same_flag(one: &str, other: &str) -> bool {
     one.bytes().map(dashed).eq(other.bytes().map(dashed))
 }
 
+/// Each part in braces repeats the rest of its word.
+const MAX_MENTION: usize = 200;
+
 /// The long flags that `text` names, in order. `--a-{b,c}` names two.
 pub(crate) fn mentions(text: &str) -> Vec<Mention> {
     let is_within = |c: char| c.is_ascii_alphanumeric() || "-_=.*{},".contains(c);
     let words = text.split(|c| !is_within(c)).map(|word| word.trim_end_matches(['.', ',']));
-    let expanded = words.filter(|word| word.starts_with("--") && is_flag(word)).flat_map(|word| {
-        let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
-        let names = match name.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?))) {
-            Some((start, (parts, end))) => parts.split(',').map(|part| format!("{start}{part}{end}")).collect(),
-            None => vec![name.to_owned()],
-        };
-        names.into_iter().map(move |name| Mention { name, value: value.map(str::to_owned) })
-    });
+    let expanded = words
+        .filter(|word| word.len() <= MAX_MENTION)
+        .filter(|word| word.starts_with("--") && is_flag(word))
+        .flat_map(|word| {
+            let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+            let names = match name.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?))) {
+                Some((start, (parts, end))) => parts.split(',').map(|part| format!("{start}{part}{end}")).collect(),
+                None => vec![name.to_owned()],
+            };
+            names.into_iter().map(move |name| Mention { name, value: value.map(str::to_owned) })
+        });
     expanded.collect()
 }

@@ -22,9 +22,12 @@ pub struct Help {
 }
 
 impl Help {
+    /// The rest of a longer text is not read.
+    pub const MAX_BYTES: usize = 512 * 1024;
+
     /// Reads the layouts of argparse, click, clap and llama.cpp. Any other text has no flags.
     pub fn parse(text: &str) -> Self {
-        let text = without_escapes(text).replace('\0', "");
+        let text = without_escapes(&text[..text.floor_char_boundary(Self::MAX_BYTES)]).replace('\0', "");
         let flags = parse::flags(&text);
         // Refusing an argument before `--help`, llama.cpp prints that one's entry, which is not all that it has.
         let is_excerpt = flags.len() == 1 && refusal(&text).is_some();

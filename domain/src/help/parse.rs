@@ -5,15 +5,23 @@ use super::{Flag, is_flag};
 /// Flags start left of this column, and descriptions, which may also start with a flag, right of it.
 const MAX_FLAG_INDENT: usize = 8;
 
+/// Comparing two texts holds each name against every other.
+const MAX_NAMES: usize = 4000;
+
 pub(super) fn flags(text: &str) -> Vec<Flag> {
     let mut flags: Vec<Flag> = Vec::new();
     // The indentation of the flag whose description may still go on.
-    let mut open = None;
+    let (mut open, mut names) = (None, 0);
     for line in text.lines().map(|line| line.replace('\t', "        ")) {
         let content = line.trim();
         let indent = line.len() - line.trim_start().len();
         if indent < MAX_FLAG_INDENT && is_flag(content) {
-            flags.push(entry(content));
+            let flag = entry(content);
+            names += flag.names.len();
+            if names > MAX_NAMES {
+                break;
+            }
+            flags.push(flag);
             open = Some(indent);
         } else if let Some(flag) = flags.last_mut().filter(|_| open.is_some_and(|start| indent > start)) {
             append(&mut flag.description, content);

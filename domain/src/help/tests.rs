@@ -139,6 +139,15 @@ fn any_text() -> impl Strategy<Value = String> {
         .prop_map(|all| all.concat())
 }
 
+#[test]
+fn an_enormous_help_is_read_as_far_as_the_limits() {
+    let text: String = (0..400_000).map(|number| format!("  --flag-{number}  Does a thing\n")).collect();
+    let help = Help::parse(&text);
+    assert_eq!((help.text().len(), help.flags().len()), (Help::MAX_BYTES, 4000));
+    let braces = format!("use --a{{{}}}{}", ",".repeat(100_000), "b".repeat(100_000));
+    assert_eq!(mentions(&braces), []);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -53,6 +53,8 @@ pub(super) struct Wanted<'a> {
     pub pattern: Option<&'a TagPattern>,
     /// The first is the family's own spelling. Empty where nothing says.
     pub variants: Vec<Variant>,
+    /// Whether releases here are spelt with dots.
+    wants_dots: bool,
     listing: &'a Listing<'a>,
 }
 
@@ -69,7 +71,9 @@ impl<'a> Wanted<'a> {
             Some(variant) => vec![Variant::of(variant.split('-'))],
             None => variants_of(&current, listing),
         };
-        Self { current, channel, pattern: rule.pattern, variants, listing }
+        let any_has_dots = || listing.tags.iter().any(|(_, tag)| has_dots(tag) == Some(true));
+        let wants_dots = has_dots(&current).unwrap_or_else(any_has_dots);
+        Self { current, channel, pattern: rule.pattern, variants, wants_dots, listing }
     }
 
     pub fn check(&self, tag: &Known) -> Result<(), PassedOver> {
@@ -92,9 +96,7 @@ impl<'a> Wanted<'a> {
 
     /// Such as `v4` or `2025` among versions with dots, where it is a name and not a leap ahead.
     fn is_stray_number(&self, tag: &Known) -> bool {
-        let has_dots = |tag: &Known| (tag.shape.kind() == Some(Kind::Release)).then(|| tag.name.contains('.'));
-        let any_has = || self.listing.tags.iter().any(|(_, other)| has_dots(other) == Some(true));
-        has_dots(tag) == Some(false) && has_dots(&self.current).unwrap_or_else(any_has)
+        self.wants_dots && has_dots(tag) == Some(false)
     }
 
     fn check_variant(&self, tag: &Known) -> Result<(), PassedOver> {
@@ -180,6 +182,11 @@ pub(super) fn variants_of(image: &Known, listing: &Listing) -> Vec<Variant> {
         }
     }
     variants
+}
+
+/// `None` unless it is a release.
+fn has_dots(tag: &Known) -> Option<bool> {
+    (tag.shape.kind() == Some(Kind::Release)).then(|| tag.name.contains('.'))
 }
 
 fn require(holds: bool, otherwise: impl FnOnce() -> PassedOver) -> Result<(), PassedOver> {

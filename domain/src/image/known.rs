@@ -31,6 +31,9 @@ pub(super) struct Listing<'t> {
     by_digest: HashMap<&'t Digest, Vec<usize>>,
 }
 
+/// Each name of an image is held against each name of another, so the rest say nothing of its variant.
+const MAX_ALIASES: usize = 32;
+
 impl<'t> Listing<'t> {
     pub fn new(listed: &'t [ListedTag]) -> Self {
         // A push between two pages repeats a tag.
@@ -75,7 +78,7 @@ impl<'t> Listing<'t> {
 
     fn aliases(&self, digest: Option<&Digest>) -> impl Iterator<Item = &Known<'t>> {
         let indices = digest.and_then(|digest| self.by_digest.get(digest));
-        indices.into_iter().flatten().map(|index| &self.tags[*index].1)
+        indices.into_iter().flatten().take(MAX_ALIASES).map(|index| &self.tags[*index].1)
     }
 }
 

@@ -38,6 +38,10 @@ struct HubTag {
     images: Option<Vec<Platform>>,
 }
 
+const MAX_TAGS: usize = 100_000;
+/// The longest reference, a time and a digest take under a third.
+const MAX_LINE: usize = 2048;
+
 impl ListedTag {
     pub fn named(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }
@@ -47,19 +51,26 @@ impl ListedTag {
     ///
     /// A line may go on with the push time and the digest. One that is a whole reference counts if it is of `repository`.
     pub fn read_all(text: &str, repository: &Repository) -> Result<Vec<Self>, ImageError> {
+        let too_many = || ImageError::Listing(format!("it has more than the limit of {MAX_TAGS}"));
         if text.trim_start().starts_with('{') {
-            let page = serde_json::from_str::<HubPage>(text);
-            return page.map(|page| page.results).map_err(|error| ImageError::Listing(error.to_string()));
+            let page = serde_json::from_str::<HubPage>(text).map_err(|error| ImageError::Listing(error.to_string()))?;
+            return if page.results.len() > MAX_TAGS { Err(too_many()) } else { Ok(page.results) };
         }
         let mut tags: Vec<Self> = Vec::new();
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#')) {
             let tag = Self::read_line(line, repository);
             tags.extend(tag.map_err(|problem| ImageError::Listing(format!("line {number}: {problem}")))?);
+            if tags.len() > MAX_TAGS {
+                return Err(too_many());
+            }
         }
         Ok(tags)
     }
 
     fn read_line(line: &str, repository: &Repository) -> Result<Option<Self>, String> {
+        if line.len() > MAX_LINE {
+            return Err(format!("it is longer than the limit of {MAX_LINE} bytes"));
+        }
         let mut words = line.split_whitespace();
         let Some(first) = words.next() else { return Ok(None) };
         let mut tag = match first.parse::<ImageRef>().ok().filter(|_| first.contains([':', '/', '#'])) {

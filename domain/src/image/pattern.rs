@@ -9,6 +9,9 @@ pub struct TagPattern {
     whole: regex_lite::Regex,
 }
 
+/// Ample for a tag's 128 characters. Counted repeats multiply, so a few bytes could take megabytes.
+const MAX_COMPILED_BYTES: usize = 64 * 1024;
+
 impl TagPattern {
     pub(super) fn matches(&self, tag: &str) -> bool {
         self.whole.is_match(tag)
@@ -19,8 +22,9 @@ impl FromStr for TagPattern {
     type Err = ImageError;
 
     fn from_str(text: &str) -> Result<Self, ImageError> {
-        regex_lite::Regex::new(text)
-            .and_then(|_| regex_lite::Regex::new(&format!("^(?:{text})$")))
+        let compile = |text: &str| regex_lite::RegexBuilder::new(text).size_limit(MAX_COMPILED_BYTES).build();
+        compile(text)
+            .and_then(|_| compile(&format!("^(?:{text})$")))
             .map(|whole| Self { text: text.to_owned(), whole })
             .map_err(|cause| ImageError::Pattern { pattern: text.to_owned(), cause: cause.to_string() })
     }

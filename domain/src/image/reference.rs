@@ -18,6 +18,7 @@ pub struct Repository {
     path: String,
 }
 
+pub(super) const MAX_TAG: usize = 128;
 const DOCKER_HUB: [&str; 3] = ["docker.io", "index.docker.io", "registry-1.docker.io"];
 
 impl ImageRef {
@@ -122,7 +123,7 @@ fn checked_host(host: &str, looks_like_one: bool) -> Result<String, ImageError> 
 
 pub(super) fn checked_tag(tag: &str) -> Result<String, ImageError> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    if tag.len() <= 128 && tag.starts_with(is_word) && tag.chars().all(|c| is_word(c) || ".-".contains(c)) {
+    if tag.len() <= MAX_TAG && tag.starts_with(is_word) && tag.chars().all(|c| is_word(c) || ".-".contains(c)) {
         Ok(tag.to_owned())
     } else {
         Err(ImageError::Tag(tag.to_owned()))

@@ -6,6 +6,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use regex_lite::Regex;
 
 use super::{
+    reference::MAX_TAG,
     variant::Variant,
     version::{Version, whole_number},
 };
@@ -97,7 +98,8 @@ impl From<Kind> for BuildKind {
 
 impl TagShape {
     pub fn of(tag: &str) -> Self {
-        let tag = with_plain_date(tag);
+        // A longer one is no valid tag, and could be millions of words.
+        let tag = with_plain_date(if tag.len() <= MAX_TAG { tag } else { "" });
         let words = Vec::from_iter(tag.split('-'));
         let is_of_a_channel = words.first().is_some_and(|word| CHANNEL_WORDS.contains(word));
         let date = words.iter().find_map(|word| Some((*word, minute_of(word)?)));

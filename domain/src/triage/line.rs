@@ -20,6 +20,8 @@ pub(crate) enum Level {
 /// How the runner's own lines start.
 pub(crate) const RUNNER: &str = "[inferwatch] ";
 const MAX_CHARS: usize = 400;
+/// The rest of a longer line is not read.
+const MAX_LINE_BYTES: usize = 64 * 1024;
 
 impl<'a> Line<'a> {
     pub fn read(text: &'a str) -> Self {
@@ -94,7 +96,8 @@ fn is_stamp(word: &str) -> bool {
 
 /// The lines that hold anything. A progress bar's carriage return ends a line too.
 pub(crate) fn split(log: &str) -> impl DoubleEndedIterator<Item = &str> {
-    log.split('\n').flat_map(|line| line.split('\r')).filter(|line| !line.trim_ascii().is_empty())
+    let lines = log.split('\n').flat_map(|line| line.split('\r'));
+    lines.map(|line| &line[..line.floor_char_boundary(MAX_LINE_BYTES)]).filter(|line| !line.trim_ascii().is_empty())
 }
 
 /// Without the terminal's colour and cursor codes.

@@ -19,11 +19,13 @@ pub fn csv(rows: &[Vec<(String, Cell)>]) -> String {
 
 /// A spreadsheet would run a cell that starts like a formula.
 pub fn as_text(text: &str) -> String {
-    let is_formula = text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']);
+    let has_sign = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let is_formula = has_sign || text.trim_start_matches(' ').starts_with(['\t', '\r']);
     format!("{}{text}", if is_formula { "'" } else { "" })
 }
 
 fn quoted(text: &str) -> String {
     let text = as_text(text);
-    if text.contains([',', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+    // Some spreadsheets part cells at a semicolon or a tab too.
+    if text.contains([',', ';', '\t', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }

@@ -152,6 +152,15 @@ fn csv_keeps_text_as_text_and_missing_figures_blank() {
 }
 
 #[test]
+fn no_heading_or_cell_of_a_csv_starts_a_formula() {
+    for formula in ["=1", "+1", "-1", "@A1", " =1", "＝1", "\t=1", "\r=1", "\n=1"] {
+        let written = csv(&[vec![(formula.to_owned(), Cell::Text(formula.to_owned()))]]);
+        assert_eq!(written.replace('"', ""), format!("'{formula}\r\n").repeat(2));
+    }
+    assert_eq!(csv(&[vec![("a;=1".to_owned(), Cell::Text("b\n=1".to_owned()))]]), "\"a;=1\"\r\n\"b\n=1\"\r\n");
+}
+
+#[test]
 fn ticks_are_round() {
     let ticks = |spacing, low, high| Scale { spacing, low, high }.ticks(6);
     assert_eq!(ticks(Spacing::Linear, 0.0, 0.35), [0.0, 0.1, 0.2, 0.3]);

@@ -50,6 +50,10 @@ impl Hardware {
         KNOWN.map(entry).into()
     }
 
+    pub fn is_known(key: &str) -> bool {
+        KNOWN.iter().any(|(known, ..)| *known == key)
+    }
+
     /// Hardware that a result has named, and that nobody has described yet.
     pub fn named(key: &str) -> Self {
         Self {

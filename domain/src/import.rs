@@ -48,6 +48,9 @@ pub struct RunFacts {
     /// Whether its points extend the curve before them rather than replace it.
     #[serde(default)]
     pub append_only: bool,
+    /// Whether a measurement in it completed no request, and so left no point.
+    #[serde(default)]
+    pub has_failures: bool,
     /// Only an export says: whether the run was published where it came from.
     pub published: Option<bool>,
     /// Only an export says: the number that an unnumbered run had there, kept if it is free here.
@@ -146,6 +149,7 @@ impl RunFacts {
             created_at: None,
             started_at: None,
             append_only: false,
+            has_failures: false,
             published: None,
             number: None,
         }
@@ -164,6 +168,7 @@ impl RunFacts {
             created_at,
             started_at,
             append_only,
+            has_failures,
             published,
             number,
         } = other;
@@ -180,6 +185,7 @@ impl RunFacts {
             (self.date.or(date), self.created_at.or(created_at), self.started_at.or(started_at));
         (self.published, self.number) = (self.published.or(published), self.number.or(number));
         self.append_only |= append_only;
+        self.has_failures |= has_failures;
     }
 }
 

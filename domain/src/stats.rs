@@ -8,7 +8,7 @@ impl Sample {
     /// `None` when there is no value.
     pub fn new(values: impl IntoIterator<Item = f64>) -> Option<Self> {
         let mut values: Vec<f64> = values.into_iter().collect();
-        values.sort_by(f64::total_cmp);
+        values.sort_unstable_by(f64::total_cmp);
         (!values.is_empty()).then_some(Self(values))
     }
 

@@ -20,7 +20,7 @@ impl MigrationTrait for Migration {
             .may_refer("family_id", "families")
             .may_refer("revision_id", "family_revisions")
             .columns(["name", "url", "branch", "sha", "conclusion"].map(text_null))
-            .columns([date("date"), boolean("append_only")])
+            .columns([date("date"), boolean("append_only"), boolean("has_failures")])
             .columns(["created_at", "started_at", "published_at"].map(timestamp_with_time_zone_null))
             .unique(&["number", "attempt"])
             .unique(&["key"])

@@ -51,7 +51,7 @@ async fn a_stored_run_is_compared_with_a_file() {
 }
 
 #[test]
-fn a_point_that_completed_no_request_fails_the_gate() {
+fn a_point_that_completed_no_request_fails_the_gate_in_a_file_and_in_a_stored_run() {
     let folder = tempfile::tempdir().unwrap();
     let row = |conc: u32, completed: u32| {
         let figures = serde_json::json!({
@@ -60,9 +60,20 @@ fn a_point_that_completed_no_request_fails_the_gate() {
         });
         format!("{figures}\n")
     };
-    let [old, new] = ["old.jsonl", "new.jsonl"].map(|name| folder.path().join(name));
-    std::fs::write(&old, row(1, 10) + &row(16, 10)).unwrap();
-    std::fs::write(&new, row(1, 10) + &row(16, 0)).unwrap();
-    let (code, output, errors) = run(inferwatch().arg("compare").args([old, new]));
-    assert!(code == 1 && output.contains("inconclusive"), "{output}{errors}");
+    let files = [("old", row(1, 10) + &row(16, 10)), ("failed", row(1, 10) + &row(16, 0)), ("partial", row(1, 10))];
+    let cli = |words: &str| run(inferwatch().current_dir(&folder).args(words.split(' ')).args(["--data-dir", "store"]));
+    let facts = "model=m hardware=h100 framework=vllm precision=fp8 gpus=1 isl=8 osl=8".replace(' ', " --set ");
+    for (id, (name, rows)) in (1..).zip(files) {
+        std::fs::write(folder.path().join(name), rows).unwrap();
+        assert_eq!(cli(&format!("import {name} --run-id {id} --set {facts}")).0, 0);
+    }
+    for (sides, status, verdict) in [
+        ("old failed", 1, "inconclusive"),
+        ("1 2", 1, "inconclusive"),
+        ("old partial", 0, "unchanged"),
+        ("1 3", 0, "unchanged"),
+    ] {
+        let (code, output, errors) = cli(&format!("compare {sides}"));
+        assert!(code == status && output.contains(verdict), "{sides}: {output}{errors}");
+    }
 }

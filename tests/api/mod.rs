@@ -7,6 +7,7 @@ mod families;
 mod imports;
 mod mirror;
 mod oracle;
+mod oversized;
 mod plan;
 mod tags;
 mod triage;

@@ -1,14 +1,14 @@
-use std::{collections::HashSet, path::Path, process::ExitCode};
+use std::{path::Path, process::ExitCode};
 
 use anyhow::{Result, bail};
 use inferwatch_domain::{
     hardware::Hardware,
     ids::RunNumber,
-    point::{Point, PointKey, Results, keys},
-    report::{Lang, Side},
+    point::Results,
+    report::{Lang, Report, Side},
 };
-use inferwatch_formats::{ALL_FAILED, Input, Options, collect};
-use inferwatch_server::{Store, compare_sides, run_side};
+use inferwatch_formats::{Input, Options, collect};
+use inferwatch_server::{Store, run_side};
 
 use crate::{FAILED, output, reading::Reading, store::StoreArgs};
 
@@ -38,18 +38,16 @@ enum Format {
 
 pub async fn run(Args { old, new, format, lang, reading, store }: Args) -> Result<ExitCode> {
     // Two bare files of one tool need not say what they measured, since it is the same on both sides.
-    let options = Options { lenient: true, ..reading.options()? };
+    let mut options = Options { lenient: true, figures_only: true, ..reading.options()? };
+    // Both sides are held at once.
+    options.memory = options.memory.map(|bytes| bytes / 2);
     let store = if run_number(&old).or(run_number(&new)).is_some() { Some(store.open().await?) } else { None };
     let hardware = match &store {
         Some(store) => store.read().await?.hardware().await?,
         None => Hardware::known(),
     };
-    let (old, _) = side(old, &options, store.as_ref()).await?;
-    let (mut new, has_crashed) = side(new, &options, store.as_ref()).await?;
-    if has_crashed {
-        fail_what_is_missing(&old.1, &mut new.1);
-    }
-    let report = compare_sides(old, new, &hardware);
+    let (old, new) = (side(old, &options, store.as_ref()).await?, side(new, &options, store.as_ref()).await?);
+    let report = Report::comparing(old, new, &hardware);
     output::print(&match format {
         Format::Table => report.terminal(lang),
         Format::Markdown => report.markdown(lang),
@@ -64,19 +62,9 @@ fn run_number(argument: &str) -> Option<RunNumber> {
     argument.parse().ok().filter(|_| !Path::new(argument).exists()).map(RunNumber)
 }
 
-/// A row without one success does not say enough to be matched, and a gate must not pass on the points that are left.
-fn fail_what_is_missing(old: &Results, new: &mut Results) {
-    let measured: HashSet<PointKey> = new.points.iter().map(Point::key).collect();
-    for mut point in old.points.iter().filter(|point| !measured.contains(&point.key())).cloned() {
-        point.metrics.set(keys::REQUESTS_COMPLETED, 0.0);
-        new.points.push(point);
-    }
-}
-
-/// With whether a measurement in it gave nothing.
-async fn side(argument: String, options: &Options, store: Option<&Store>) -> Result<((Side, Results), bool)> {
+async fn side(argument: String, options: &Options, store: Option<&Store>) -> Result<(Side, Results)> {
     if let Some((number, store)) = run_number(&argument).zip(store) {
-        return Ok((run_side(&store.read().await?, number).await?, false));
+        return Ok(run_side(&store.read().await?, number).await?);
     }
     let found = collect(&[Input::Path(argument.clone().into())], options)?;
     found.skipped.iter().for_each(|skipped| eprintln!("warning: left out {skipped}"));
@@ -86,6 +74,6 @@ async fn side(argument: String, options: &Options, store: Option<&Store>) -> Res
     }
     let only_run = found.runs.first().filter(|_| found.runs.len() == 1);
     let (date, url) = only_run.map(|run| (run.date, run.url.clone())).unwrap_or_default();
-    let has_crashed = found.skipped.iter().any(|skipped| skipped.reason == ALL_FAILED);
-    Ok(((Side { date, url, ..Side::of(argument, &results) }, results), has_crashed))
+    let has_failures = found.runs.iter().any(|run| run.has_failures);
+    Ok((Side { date, url, has_failures, ..Side::of(argument, &results) }, results))
 }

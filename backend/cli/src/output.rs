@@ -36,10 +36,13 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// A longer cell overflows, rather than padding every other row to its length.
+const MAX_WIDTH: usize = 200;
+
 /// Lines up cells in columns. Those from `first_number` on are set to the right.
 pub fn table(rows: &[Vec<String>], first_number: usize) -> String {
     let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0).min(MAX_WIDTH)
     };
     let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let cell = |(column, (text, width)): (usize, (&String, &usize))| {

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use flate2::bufread::MultiGzDecoder;
 use inferwatch_domain::triage::{Rules, Triage};
 
-use crate::output::Output;
+use crate::{output::Output, reading::read_below};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub struct Args {
     output: Output,
 }
 
-const MAX_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = 128 << 20;
 
 pub fn run(Args { log, rules: file, output }: Args) -> Result<()> {
     let triage = rules(file.as_deref())?.triage(&read(&log)?, "");
@@ -43,14 +43,17 @@ fn text_of(source: impl Read) -> io::Result<String> {
     let mut source = BufReader::new(source);
     let is_gzip = source.fill_buf()?.starts_with(&[0x1f, 0x8b]);
     let source: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) };
-    let mut bytes = Vec::new();
-    if inferwatch_formats::decoded(source)?.take(MAX_BYTES).read_to_end(&mut bytes)? as u64 == MAX_BYTES {
-        return Err(io::Error::other("it holds 1 GiB or more"));
-    }
+    let mut bytes = read_below(inferwatch_formats::decoded(source)?, MAX_BYTES)?;
     if bytes.starts_with(b"PK\x03\x04") {
         return Err(io::Error::other("it is a zip; give one of the logs inside it"));
     }
-    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    // In place, since the usual replacement would copy a binary file at three times its size.
+    let mut start = 0;
+    while let Err(error) = str::from_utf8(&bytes[start..]) {
+        start += error.valid_up_to();
+        bytes[start] = b'?';
+    }
+    String::from_utf8(bytes).map_err(io::Error::other)
 }
 
 fn for_people(Triage { class, cause, lines, rule, advice, blames_host: _ }: &Triage) -> String {

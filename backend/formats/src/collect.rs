@@ -1,13 +1,17 @@
 //! A whole import in memory.
 
-use std::{collections::HashMap, hash::Hash, ops::ControlFlow};
+use std::{collections::HashMap, hash::Hash};
 
 use inferwatch_domain::{
     import::{ChangelogRecord, EvalRecord, PointRecord, Record, RunFacts, Skipped, StatsRecord},
     point::Results,
 };
 
-use crate::{FormatError, Input, Options, read};
+use crate::{
+    FormatError, Input, MAX_REPEATS, Options,
+    error::{Fault, Outcome},
+    read_within, weight,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Collected {
@@ -23,9 +27,13 @@ pub struct Collected {
 pub fn collect(inputs: &[Input], options: &Options) -> Result<Collected, FormatError> {
     let mut all = Collected::default();
     let (mut runs, mut points, mut evals) = (HashMap::new(), HashMap::new(), HashMap::new());
-    read(inputs, options, &mut |record| {
+    let memory = options.memory();
+    let mut claim = memory.claim("holding all the results at once, which only a real import need not do,");
+    read_within(memory, inputs, options, &mut |record| {
+        // Whoever shows the results makes a copy of their figures.
+        claim.grow(weight(&record) + weight::bare(&record))?;
         match record {
-            Record::Run(facts) => merge(&mut all.runs, &mut runs, facts.run.clone(), facts, fill),
+            Record::Run(facts) => merge(&mut all.runs, &mut runs, facts.run.clone(), facts, fill)?,
             Record::Point(new) => {
                 let key = (new.run.clone(), new.point.config.clone(), new.point.workload, new.point.conc);
                 merge(&mut all.points, &mut points, key, *new, |kept, new| {
@@ -34,20 +42,20 @@ pub fn collect(inputs: &[Input], options: &Options) -> Result<Collected, FormatE
                         kept.logs.clone_from(&new.logs);
                     }
                     is_copy
-                });
+                })?;
             }
             Record::Eval(new) => {
                 let key = (new.run.clone(), new.eval.key());
                 merge(&mut all.evals, &mut evals, key, *new, |kept, new| {
                     may_be_one(kept.id, new.id) && kept.eval.absorb(&new.eval)
-                });
+                })?;
             }
             Record::Stats(stats) => all.stats.push(stats),
             Record::Changelog(entry) => all.changelog.push(entry),
             Record::Skipped(skipped) => all.skipped.push(skipped),
             Record::Curve(_) => {}
         }
-        ControlFlow::Continue(())
+        Ok(())
     })?;
     Ok(all)
 }
@@ -72,12 +80,16 @@ fn merge<K: Eq + Hash, T>(
     key: K,
     new: T,
     absorb: impl Fn(&mut T, &T) -> bool,
-) {
+) -> Outcome {
     let alike = index.entry(key).or_default();
     if !alike.iter().any(|&at| absorb(&mut kept[at], &new)) {
         alike.push(kept.len());
         kept.push(new);
     }
+    if alike.len() > MAX_REPEATS {
+        return Err(Fault::TooLarge(format!("one run repeats a result more often than the limit of {MAX_REPEATS}")));
+    }
+    Ok(())
 }
 
 fn fill(kept: &mut RunFacts, new: &RunFacts) -> bool {

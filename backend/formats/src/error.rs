@@ -25,6 +25,8 @@ impl FormatError {
 pub enum Fault {
     /// A row that holds no usable result.
     Skip(String),
+    /// A row whose measurement was tried and gave nothing.
+    AllFailed,
     /// A file in no known format.
     Unknown(String),
     Broken(String),
@@ -36,13 +38,26 @@ pub enum Fault {
 
 pub type Outcome<T = ()> = Result<T, Fault>;
 
+pub const ALL_FAILED: &str = "no request succeeded";
+const MAX_CAUSE_BYTES: usize = 8000;
+
+/// A cause may quote a value of any size. Its end is kept too, since that says what is wrong.
+pub fn brief(cause: String) -> String {
+    if cause.len() <= MAX_CAUSE_BYTES {
+        return cause;
+    }
+    let [start, end] = [200, cause.len() - 200].map(|at| cause.floor_char_boundary(at));
+    format!("{}…{}", &cause[..start], &cause[end..])
+}
+
 impl Fault {
     pub fn at(self, file: &str, row: Option<u64>) -> Self {
         let file = file.to_owned();
         match self {
             Self::Skip(cause) | Self::Unknown(cause) | Self::Broken(cause) => {
-                Self::Placed(FormatError::Unreadable { file, row, cause })
+                Self::Placed(FormatError::Unreadable { file, row, cause: brief(cause) })
             }
+            Self::AllFailed => Self::Skip(ALL_FAILED.to_owned()).at(&file, row),
             Self::TooLarge(cause) => Self::Placed(FormatError::TooLarge { file, cause }),
             Self::Placed(_) | Self::Stopped => self,
         }

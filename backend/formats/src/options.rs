@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use chrono::NaiveDate;
 use inferwatch_domain::ids::RunNumber;
 
-use crate::{ColumnMap, FormatError, fields::Field};
+use crate::{ColumnMap, FormatError, MEMORY_BYTES, fields::Field, memory::Memory};
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -31,11 +31,21 @@ pub struct Options {
     pub columns: ColumnMap,
     /// Gives a missing fact a fixed placeholder, so that two bare files can be compared.
     pub lenient: bool,
+    /// Leaves out logs and the text of samples, for a reader who stores nothing.
+    pub figures_only: bool,
+    /// Bytes, in place of [`MEMORY_BYTES`].
+    pub memory: Option<u64>,
 }
 
 /// The values of `--set`.
 #[derive(Clone, Debug, Default)]
 pub struct Facts(pub(crate) BTreeMap<Field, String>);
+
+impl Options {
+    pub(crate) fn memory(&self) -> Memory {
+        Memory::new(self.memory.unwrap_or(MEMORY_BYTES))
+    }
+}
 
 impl Facts {
     /// Takes one `KEY=VALUE`.

@@ -38,5 +38,5 @@ pub use mirror::{Mirrored, mirror};
 pub use policy::Policy;
 pub use serve::{ServeOptions, serve};
 pub use store::{Location, Store};
-pub use views::{compare_sides, run_side};
+pub use views::run_side;
 pub use watch::{Credential, Registries, RegistrySettings};

@@ -53,6 +53,9 @@ fn escaped(words: &str) -> String {
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', letter]),
             '#' if leads_word => escaped.extend([letter, WORD_JOINER]),
             '#' => escaped.extend(['\\', letter]),
+            '-' if leads_word && matches!(before, [.., 'G' | 'g', 'H' | 'h']) && after[0].is_ascii_digit() => {
+                escaped.extend([letter, WORD_JOINER]);
+            }
             '@' => escaped.extend([letter, WORD_JOINER]),
             ':' if after.starts_with(&['/', '/']) => escaped.extend([letter, WORD_JOINER]),
             '.' if before.iter().rev().take_while(|it| it.eq_ignore_ascii_case(&'w')).nth(2).is_some() => {

@@ -17,7 +17,12 @@ pub use images::{Aspect, ImageChange, ImageDifference};
 use serde::Serialize;
 
 pub use crate::format::{Lang, UnknownLang};
-use crate::{compare::Comparison, ids::RunNumber, point::Results};
+use crate::{
+    compare::{Comparison, Limits, compare},
+    hardware::Hardware,
+    ids::RunNumber,
+    point::{Point, Results},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Report {
@@ -40,6 +45,9 @@ pub struct Side {
     pub run: Option<RunNumber>,
     /// Linked only if it is an HTTP address or a path.
     pub url: Option<String>,
+    /// Whether a measurement in it completed no request, and so left no point.
+    #[serde(skip)]
+    pub has_failures: bool,
 }
 
 impl Side {
@@ -49,7 +57,15 @@ impl Side {
 }
 
 impl Report {
-    pub fn of_runs(comparison: Comparison, old: Side, new: Side) -> Self {
+    /// Compares two files or stored runs, by the usual limits.
+    pub fn comparing((old, before): (Side, Results), (new, after): (Side, Results), hardware: &[Hardware]) -> Self {
+        // Nothing says which measurement failed, and a gate must not pass on the points that are left.
+        let failed = Vec::from_iter(before.points.iter().filter(|_| new.has_failures).map(Point::key));
+        let comparison = compare(&before, &after, &failed, &Limits::default());
+        Self::of_runs(comparison.with_prices(&|key| Hardware::price_among(hardware, key)), old, new)
+    }
+
+    pub(crate) fn of_runs(comparison: Comparison, old: Side, new: Side) -> Self {
         let image_change = match (&old.images[..], &new.images[..]) {
             ([old], [new]) => old.parse().ok().zip(new.parse().ok()).map(|(old, new)| ImageChange::between(&old, &new)),
             _ => None,

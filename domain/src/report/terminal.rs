@@ -4,6 +4,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::document::{Block, Line, Span, Table, printable};
 
+/// A longer cell overflows, rather than padding every other row to its length.
+const MAX_WIDTH: usize = 200;
+
 pub(super) fn render(blocks: &[Block]) -> String {
     let block = |block: &Block| match block {
         Block::Title(title) => underlined(title, "="),
@@ -32,10 +35,12 @@ fn table(Table { header, rows, word_columns }: &Table) -> String {
     let rows: Vec<Vec<String>> =
         [header].into_iter().chain(rows).map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     // By width rather than length, as a Chinese character takes two columns.
-    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.width())).max().unwrap_or_default();
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| Some(row.get(column)?.width())).max().unwrap_or_default().min(MAX_WIDTH)
+    };
     let widths: Vec<usize> = (0..header.len()).map(width).collect();
     let cell = |(column, (cell, width)): (usize, (&String, &usize))| {
-        let gap = " ".repeat(width - cell.width());
+        let gap = " ".repeat(width.saturating_sub(cell.width()));
         if column < *word_columns { format!("{cell}{gap}  ") } else { format!("{gap}{cell}  ") }
     };
     let row = |row: &Vec<String>| row.iter().zip(&widths).enumerate().map(cell).collect::<String>();

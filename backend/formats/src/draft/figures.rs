@@ -13,7 +13,7 @@ pub fn statistic(name: &str) -> Option<String> {
         "p999" => Some("p99.9".into()),
         _ => {
             let percent: f64 = name.strip_prefix('p')?.parse().ok()?;
-            (percent > 0.0 && percent < 100.0).then(|| format!("p{percent}"))
+            (0.001..100.0).contains(&percent).then(|| format!("p{percent}"))
         }
     }
 }

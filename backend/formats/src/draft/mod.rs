@@ -16,7 +16,7 @@ use crate::{
     Options,
     error::{Outcome, broken, skip},
     fields::{FIELDS, Field},
-    value,
+    value, weight,
 };
 
 /// Where a draft is from, best first. Of two files that hold one measurement, the better is kept.
@@ -68,6 +68,12 @@ impl Draft {
             created_at: None,
             started_at: None,
         }
+    }
+
+    /// About how many bytes of memory it takes, without its samples.
+    pub fn weight(&self) -> u64 {
+        let facts: u64 = self.facts.iter().chain(self.hints.iter().map(|(_, value)| value)).map(weight::json).sum();
+        size_of::<Self>() as u64 + facts + weight::metrics(&self.metrics) + weight::power(&self.power)
     }
 
     /// A blank value says nothing.

@@ -2,23 +2,10 @@
 
 use std::sync::LazyLock;
 
-use inferwatch_domain::models::{Models, model_key};
-
-const HARDWARE: [&str; 13] = [
-    "h100",
-    "h200",
-    "b200",
-    "b300",
-    "gb200",
-    "gb300",
-    "vr200",
-    "mi300x",
-    "mi325x",
-    "mi355x",
-    "rtx6000pro",
-    "tpuv7",
-    "jalapeno",
-];
+use inferwatch_domain::{
+    hardware::Hardware,
+    models::{Models, model_key},
+};
 
 /// A typed name without a closing full stop, and with full-width letters as plain ones.
 pub fn as_meant(name: &str) -> String {
@@ -56,7 +43,7 @@ pub fn hardware(name: &str) -> String {
     let words: Vec<&str> =
         name.split_whitespace().filter(|word| !["nvidia", "amd", "instinct"].contains(word)).collect();
     let name = if words.is_empty() { name.clone() } else { words.join("-") };
-    Some(runner_hardware(&name)).filter(|short| HARDWARE.contains(&short.as_str())).unwrap_or(name)
+    Some(runner_hardware(&name)).filter(|short| Hardware::is_known(short)).unwrap_or(name)
 }
 
 pub fn framework(name: &str) -> String {

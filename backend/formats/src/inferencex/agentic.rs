@@ -8,6 +8,9 @@ use crate::{
     value::{entries, number},
 };
 
+/// A latency's name is repeated for each of its statistics.
+const MAX_NAME: usize = 64;
+
 const NESTED: [(&str, &str); 16] = [
     (TOTAL_PER_GPU, "/request_metrics/throughput/per_gpu/total_tput_tps"),
     (INPUT_PER_GPU, "/request_metrics/throughput/per_gpu/input_tput_tps"),
@@ -35,7 +38,7 @@ pub fn figures(metrics: &mut Metrics, row: &Value) {
         ("output_tokens_actual", &tokens["output_actual"]),
         ("output_tokens_expected", &tokens["output_expected"]),
     ];
-    for (name, statistics) in entries(&requests["latency"]).chain(others) {
+    for (name, statistics) in entries(&requests["latency"]).filter(|(name, _)| name.len() <= MAX_NAME).chain(others) {
         let figure = |(key, value)| Some((format!("{}_{name}", statistic(key)?), number(value)?));
         metrics.merge(entries(statistics).filter_map(figure).collect());
     }

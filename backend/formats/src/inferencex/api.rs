@@ -102,7 +102,8 @@ impl<'de> Visitor<'de> for FiguresVisitor {
         let mut metrics = Metrics::default();
         while let Some((key, value)) = map.next_entry::<String, Value>()? {
             // A version such as "1.0" is a word, though it reads as a number.
-            let is_word = value.is_string() && (TEXT_METRICS.contains(&key.as_str()) || key.ends_with("_version"));
+            let is_word = value.is_string()
+                && (TEXT_METRICS.contains(&key.as_str()) || key.ends_with("_version") || key == "dataset");
             match (value::number(&value).filter(|_| !is_word), value) {
                 (Some(number), _) => metrics.set(key, number),
                 (None, Value::String(text)) if is_word || !value::is_blank(&text) => metrics.set_text(key, text),

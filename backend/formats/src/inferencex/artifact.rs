@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{SCORES, TEXT_METRICS, agentic};
 use crate::{
     draft::{Draft, Origin, names},
-    error::{Outcome, skip},
+    error::{Fault, Outcome, skip},
     fields::Field,
     session::Source,
     value::{entries, first, has, number, text},
@@ -75,7 +75,7 @@ pub fn draft(row: &Value, source: &Source) -> Outcome<Draft> {
         return skip("the job marked its benchmark as failed");
     }
     if number(&row["num_requests_successful"]) == Some(0.0) {
-        return skip(crate::ALL_FAILED);
+        return Err(Fault::AllFailed);
     }
     figures(&mut draft, row);
     if row["scenario_type"].as_str().is_some_and(|kind| kind.starts_with("agentic")) || has(row, &["request_metrics"]) {

@@ -61,10 +61,10 @@ pub fn changelog_row(row: &Value, attempts: &Attempts, session: &mut Session) ->
 
 pub fn changelog_metadata(file: &Value, source: &Source, session: &mut Session) -> Outcome {
     let (run, date) = (session.run_of_file(source)?, session.options.date);
-    let all: Vec<_> = items(&file["entries"]).iter().map(|entry| changelog(run.clone(), date, file, entry)).collect();
-    let append_only = !all.is_empty() && all.iter().all(|entry| entry.append_only);
-    session.emit(Record::Run(RunFacts { date, append_only, ..RunFacts::of(run) }))?;
-    all.into_iter().try_for_each(|entry| session.emit(Record::Changelog(entry)))
+    let all = || items(&file["entries"]).iter().map(|entry| changelog(run.clone(), date, file, entry));
+    let append_only = all().next().is_some() && all().all(|entry| entry.append_only);
+    session.emit(Record::Run(RunFacts { date, append_only, ..RunFacts::of(run.clone()) }))?;
+    all().try_for_each(|entry| session.emit(Record::Changelog(entry)))
 }
 
 fn changelog(run: RunKey, date: Option<NaiveDate>, refs: &Value, entry: &Value) -> ChangelogRecord {

@@ -2,6 +2,7 @@
 
 mod budget;
 mod content;
+mod directory;
 mod text;
 
 use std::{
@@ -15,13 +16,12 @@ pub use content::Content;
 use flate2::read::MultiGzDecoder;
 pub use text::decoded;
 use text::peek;
-use zip::ZipArchive;
 
 use crate::{
     Input,
     error::{Fault, Outcome, broken},
     json,
-    limits::{MAX_ARCHIVE_DEPTH, MAX_FILE_BYTES, in_words},
+    limits::{MAX_ARCHIVE_DEPTH, MAX_FILE_BYTES, MAX_NAME_BYTES, in_words},
     session::{Session, Source},
     table,
 };
@@ -95,18 +95,22 @@ impl Walk<'_, '_> {
     }
 
     fn zip(&mut self, file: impl Read + Seek, place: Place) -> Outcome {
-        let damaged = |error| Fault::Broken(format!("cannot be unzipped: {error}"));
         let depth = deeper(place)?;
-        let mut archive = ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+        let mut archive = directory::open(file)?;
         self.budget.admit(archive.len(), archive.decompressed_size().unwrap_or(0))?;
         if archive.index_for_name("xl/workbook.xml").is_some() {
             return Err(Fault::Unknown("is a spreadsheet; save it as CSV".into()));
         }
         for index in 0..archive.len() {
-            let member = archive.by_index(index).map_err(damaged)?;
+            let member = archive.by_index(index).map_err(directory::damaged)?;
             if member.is_file() {
                 let inner = String::from_utf8_lossy(member.name_raw()).replace('\\', "/").replace('\0', "");
                 let place = Place { name: &format!("{}/{inner}", place.name), depth, is_member: true };
+                if place.name.len() > MAX_NAME_BYTES {
+                    return Err(Fault::TooLarge(format!(
+                        "holds a name longer than the limit of {MAX_NAME_BYTES} bytes"
+                    )));
+                }
                 let outcome = self.stream(&mut self.budget.meter(member), place);
                 self.settle(outcome, place)?;
             }

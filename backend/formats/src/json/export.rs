@@ -17,9 +17,11 @@ pub fn read<'a>(version: &Value, frames: &mut Frames, source: &Rc<Source<'a>>, s
     }
     session.has_results = true;
     for row in 2.. {
-        let next = frames.advance().and_then(|more| more.then(|| parse(frames).and_then(checked)).transpose());
+        let next = frames
+            .advance()
+            .and_then(|more| more.then(|| parse(frames, &session.memory).and_then(checked)).transpose());
         match next.map_err(|fault| fault.at(&source.name, Some(row)))? {
-            Some(record) => session.emit(record)?,
+            Some(record) => session.emit(record).map_err(|fault| fault.at(&source.name, Some(row)))?,
             None => break,
         }
     }

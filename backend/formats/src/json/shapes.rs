@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::{
-    error::{Fault, Outcome, broken},
+    error::{Fault, Outcome, brief, broken},
     inferencex::{self, artifact, envelope, runs},
     session::{Session, Source},
     tools::{aiperf, guidellm, lm_eval, own, requests::Requests, samples::Samples, serving},
@@ -25,20 +25,20 @@ pub struct Shapes<'a> {
 }
 
 impl<'a> Shapes<'a> {
-    pub fn new(source: Rc<Source<'a>>) -> Self {
+    pub fn new(source: Rc<Source<'a>>, session: &Session) -> Self {
         Self {
             source,
             expects_api_rows: false,
             holds_no_results: false,
             unknown: Vec::new(),
             requests: None,
-            samples: Samples::default(),
+            samples: Samples::new(&session.memory, !session.options.figures_only),
         }
     }
 
     pub fn keep_unknown(&mut self, outcome: Outcome) {
         if let Err(Fault::Unknown(reason)) = outcome {
-            self.unknown.push(reason);
+            self.unknown.push(brief(reason));
         }
     }
 
@@ -59,17 +59,15 @@ impl<'a> Shapes<'a> {
         } else if artifact::is_result(value) {
             session.submit(artifact::draft(value, source)?, source, row)
         } else if artifact::is_environment(value) {
-            session.evals.add_environment(source, value);
-            Ok(())
+            session.evals.add_environment(source, value)
         } else if own::is_result(value) {
             session.submit(own::draft(value)?, source, row)
         } else if aiperf::is_summary(value) {
             session.submit(aiperf::summary(value)?, source, row)
         } else if aiperf::is_request(value) {
-            aiperf::add_request(value, self.requests.get_or_insert_default())
+            aiperf::add_request(value, self.requests.get_or_insert_with(|| Requests::new(&session.memory)))
         } else if lm_eval::is_results(value) {
-            session.evals.add_results(source, lm_eval::drafts(value)?);
-            Ok(())
+            session.evals.add_results(source, lm_eval::drafts(value))
         } else if has(value, &["doc_id"]) && (has(value, &["resps"]) || has(value, &["filtered_resps"])) {
             self.samples.add(value)
         } else if has(value, &["hardware", "n_success", "total"]) {

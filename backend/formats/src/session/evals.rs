@@ -7,26 +7,42 @@ use serde_json::Value;
 use super::{Session, Source};
 use crate::{
     draft::{Draft, Origin},
-    error::Outcome,
+    error::{Outcome, skip},
     fields::Field,
     inferencex::artifact,
+    memory::{Claim, Memory},
     tools::samples::Samples,
+    weight,
 };
 
-#[derive(Default)]
 pub struct Evals<'a> {
+    claim: Claim,
     environments: Vec<(Rc<Source<'a>>, Value)>,
     results: Vec<(Rc<Source<'a>>, u64, Draft)>,
     samples: Vec<(Rc<Source<'a>>, Samples)>,
 }
 
 impl<'a> Evals<'a> {
-    pub fn add_environment(&mut self, source: &Rc<Source<'a>>, environment: &Value) {
-        self.environments.push((source.clone(), environment.clone()));
+    pub fn new(memory: &Memory) -> Self {
+        Self { claim: memory.claim("its evals"), environments: Vec::new(), results: Vec::new(), samples: Vec::new() }
     }
 
-    pub fn add_results(&mut self, source: &Rc<Source<'a>>, drafts: Vec<Draft>) {
-        self.results.extend((1..).zip(drafts).map(|(row, draft)| (source.clone(), row, draft)));
+    pub fn add_environment(&mut self, source: &Rc<Source<'a>>, environment: &Value) -> Outcome {
+        let bytes = weight::json(environment);
+        weight::check_row(bytes)?;
+        self.claim.grow(bytes)?;
+        self.environments.push((source.clone(), environment.clone()));
+        Ok(())
+    }
+
+    pub fn add_results(&mut self, source: &Rc<Source<'a>>, drafts: impl Iterator<Item = Draft>) -> Outcome {
+        let before = self.results.len();
+        for (row, draft) in (1..).zip(drafts) {
+            // The list may have room for as many again.
+            self.claim.grow(draft.weight() + size_of::<Draft>() as u64)?;
+            self.results.push((source.clone(), row, draft));
+        }
+        if self.results.len() == before { skip("it has no score") } else { Ok(()) }
     }
 
     pub fn add_samples(&mut self, source: &Rc<Source<'a>>, samples: Samples) {
@@ -53,7 +69,8 @@ impl<'a> Evals<'a> {
 
 impl Session<'_> {
     pub(super) fn deliver_evals(&mut self) -> Outcome {
-        let mut evals = std::mem::take(&mut self.evals);
+        let mut evals = std::mem::replace(&mut self.evals, Evals::new(&self.memory));
+        evals.claim.resize(0)?;
         for (source, samples) in std::mem::take(&mut evals.samples) {
             match evals.owner(&source) {
                 Some(at) => evals.results[at].2.samples = samples.into_draft().samples,

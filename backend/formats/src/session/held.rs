@@ -10,31 +10,42 @@ use std::{
 
 use super::{Session, Source};
 use crate::{
-    MAX_LOG_BYTES,
+    MAX_LOG_BYTES, MAX_POINT_LOG_BYTES,
     draft::{Draft, Origin},
     error::{Outcome, skip},
+    memory::{Claim, Memory},
     spool::{Spool, spool},
 };
 
 /// Past this many, points go straight on, which keeps memory bounded.
 const MAX_HELD: usize = 10_000;
+const MAX_HELD_BYTES: u64 = 64 << 20;
 /// Seconds. Summaries are rounded to a hundredth of a millisecond.
 const ROUNDING: f64 = 1.1e-5;
 
-#[derive(Default)]
 pub struct Held<'a> {
+    claim: Claim,
     drafts: Vec<(Draft, Rc<Source<'a>>, u64)>,
     logs: Vec<(Rc<Source<'a>>, Range<u64>)>,
     spool: RefCell<Option<Spool>>,
 }
 
 impl<'a> Held<'a> {
-    pub fn wants(&self, draft: &Draft) -> bool {
-        draft.origin != Origin::Api && !draft.is_eval && self.drafts.len() < MAX_HELD
+    pub fn new(memory: &Memory) -> Self {
+        Self { claim: memory.claim("its points"), drafts: Vec::new(), logs: Vec::new(), spool: RefCell::default() }
     }
 
-    pub fn hold(&mut self, draft: Draft, source: Rc<Source<'a>>, row: u64) {
+    pub fn wants(&self, draft: &Draft) -> bool {
+        draft.origin != Origin::Api
+            && !draft.is_eval
+            && self.drafts.len() < MAX_HELD
+            && self.claim.bytes() + draft.weight() <= MAX_HELD_BYTES
+    }
+
+    pub fn hold(&mut self, draft: Draft, source: Rc<Source<'a>>, row: u64) -> Outcome {
+        self.claim.grow(draft.weight())?;
         self.drafts.push((draft, source, row));
+        Ok(())
     }
 
     pub fn keep_log(&mut self, source: Rc<Source<'a>>, text: &mut dyn BufRead) -> Outcome {
@@ -44,11 +55,13 @@ impl<'a> Held<'a> {
         };
         let start = spool.stream_position()?;
         let end = start + io::copy(text, spool)?;
-        self.logs.push((source, start.max(end.saturating_sub(MAX_LOG_BYTES))..end));
+        self.logs.push((source, start..end));
         Ok(())
     }
 
-    fn log(&self, range: &Range<u64>) -> io::Result<String> {
+    /// Its last `most` bytes.
+    fn log(&self, range: &Range<u64>, most: u64) -> io::Result<String> {
+        let range = range.start.max(range.end.saturating_sub(most))..range.end;
         let mut bytes = Vec::new();
         if let Some(spool) = self.spool.borrow_mut().as_mut() {
             spool.seek(SeekFrom::Start(range.start))?;
@@ -76,7 +89,8 @@ impl<'a> Held<'a> {
 
 impl Session<'_> {
     pub(super) fn deliver_held(&mut self) -> Outcome {
-        let mut held = std::mem::take(&mut self.held);
+        let mut held = std::mem::replace(&mut self.held, Held::new(&self.memory));
+        held.claim.resize(0)?;
         let originals = held.originals();
         let mut neighbours: HashMap<String, u32> = HashMap::new();
         for ((_, source, _), _) in held.drafts.iter().zip(&originals).filter(|(_, original)| original.is_none()) {
@@ -87,13 +101,14 @@ impl Session<'_> {
             let outcome = if let Some(original) = original {
                 skip(format!("it is the same measurement as in {}", original.name))
             } else {
-                let mut logs = Vec::new();
-                for ((log, range), is_used) in held.logs.iter().zip(&mut is_used) {
-                    if is_log_of(log, &source, neighbours.get(source.folder()) == Some(&1)) {
-                        *is_used = true;
-                        logs.push((log.file_name().to_owned(), held.log(range)?));
-                    }
-                }
+                let is_alone = neighbours.get(source.folder()) == Some(&1);
+                let own =
+                    Vec::from_iter((0..held.logs.len()).filter(|at| is_log_of(&held.logs[*at].0, &source, is_alone)));
+                own.iter().for_each(|at| is_used[*at] = true);
+                let most = MAX_LOG_BYTES.min(MAX_POINT_LOG_BYTES / own.len().max(1) as u64);
+                let wanted = own.iter().map(|at| &held.logs[*at]).filter(|_| !self.options.figures_only);
+                let logs = wanted.map(|(log, range)| Ok((log.file_name().to_owned(), held.log(range, most)?)));
+                let logs = logs.collect::<io::Result<_>>()?;
                 self.deliver(draft, &source, logs)
             };
             self.settle(outcome, &source, row)?;

@@ -6,11 +6,11 @@ mod lacking;
 mod runs;
 mod source;
 
-use std::{collections::HashSet, io::BufRead, ops::ControlFlow, rc::Rc};
+use std::{collections::HashSet, io::BufRead, rc::Rc};
 
 use evals::Evals;
 use held::Held;
-use inferwatch_domain::import::{EvalRecord, PointRecord, Record, RunKey, Skipped};
+use inferwatch_domain::import::{EvalRecord, PointRecord, Record, RunFacts, RunKey, Skipped};
 use lacking::Lacking;
 pub use runs::run_of_url;
 pub use source::{Source, WORKFLOW_RUNS};
@@ -18,14 +18,18 @@ pub use source::{Source, WORKFLOW_RUNS};
 use crate::{
     FormatError, Options,
     draft::Draft,
-    error::{Fault, Outcome, skip},
+    error::{ALL_FAILED, Fault, Outcome, brief, skip},
     fields::Field,
-    value,
+    memory::{Claim, Memory},
+    value, weight,
 };
 
 pub struct Session<'a> {
     pub options: &'a Options,
-    sink: &'a mut dyn FnMut(Record) -> ControlFlow<()>,
+    pub memory: Memory,
+    sink: &'a mut dyn FnMut(Record) -> Outcome,
+    /// For the runs, job counts and curves, which a store keeps until the import ends.
+    listed: Claim,
     /// Whether anything was read, be it only a row that was left out.
     pub has_results: bool,
     pub evals: Evals<'a>,
@@ -37,13 +41,15 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(options: &'a Options, sink: &'a mut dyn FnMut(Record) -> ControlFlow<()>) -> Self {
+    pub fn new(options: &'a Options, memory: Memory, sink: &'a mut dyn FnMut(Record) -> Outcome) -> Self {
         Self {
             options,
             sink,
             has_results: false,
-            evals: Evals::default(),
-            held: Held::default(),
+            listed: memory.claim("its runs"),
+            evals: Evals::new(&memory),
+            held: Held::new(&memory),
+            memory,
             lacking: Lacking::default(),
             announced: HashSet::new(),
             strays: Vec::new(),
@@ -52,10 +58,16 @@ impl<'a> Session<'a> {
 
     pub fn emit(&mut self, record: Record) -> Outcome {
         self.has_results |= !matches!(record, Record::Skipped(Skipped { row: None, .. }));
-        if (self.sink)(record).is_break() { Err(Fault::Stopped) } else { Ok(()) }
+        weight::check_row(weight::bare(&record))?;
+        if matches!(record, Record::Run(_) | Record::Stats(_) | Record::Curve(_)) {
+            // A store has each more than once.
+            self.listed.grow(2 * weight::weight(&record))?;
+        }
+        (self.sink)(record)
     }
 
     pub fn skip(&mut self, source: &str, row: Option<u64>, reason: String) -> Outcome {
+        let reason = brief(reason);
         if self.strays.len() < 3 {
             self.strays.push(format!("{source} {reason}"));
         }
@@ -64,10 +76,20 @@ impl<'a> Session<'a> {
 
     /// Lists a row that is left out, and says of any other fault where it is.
     pub fn settle(&mut self, outcome: Outcome, source: &Source, row: u64) -> Outcome {
-        match outcome {
+        let settled = match outcome {
             Err(Fault::Skip(reason)) => self.skip(&source.name, Some(row), reason),
-            outcome => outcome.map_err(|fault| fault.at(&source.name, Some(row))),
+            Err(Fault::AllFailed) => self.fail(source, row),
+            outcome => outcome,
+        };
+        settled.map_err(|fault| fault.at(&source.name, Some(row)))
+    }
+
+    /// Such a row does not say enough to be matched with a point, so its run is marked instead.
+    fn fail(&mut self, source: &Source, row: u64) -> Outcome {
+        if !source.has_failed_row.replace(true) {
+            self.emit(Record::Run(RunFacts { has_failures: true, ..RunFacts::of(self.run_of_file(source)?) }))?;
         }
+        self.skip(&source.name, Some(row), ALL_FAILED.to_owned())
     }
 
     pub fn keep_log(&mut self, source: Rc<Source<'a>>, text: &mut dyn BufRead) -> Outcome {
@@ -76,13 +98,13 @@ impl<'a> Session<'a> {
 
     pub fn submit(&mut self, draft: Draft, source: &Rc<Source<'a>>, row: u64) -> Outcome {
         if self.held.wants(&draft) {
-            self.held.hold(draft, source.clone(), row);
-            return Ok(());
+            return self.held.hold(draft, source.clone(), row);
         }
         self.deliver(draft, source, Vec::new())
     }
 
     fn deliver(&mut self, mut draft: Draft, source: &Rc<Source<'a>>, logs: Vec<(String, String)>) -> Outcome {
+        weight::check_row(draft.weight())?;
         let missing = draft.complete(self.options);
         if !missing.is_empty() {
             return skip(self.lacking.note(&draft, source, missing));

@@ -13,11 +13,17 @@ pub struct Source<'a> {
     pub name: String,
     pub content: Rc<Content<'a>>,
     pub has_complete_row: Cell<bool>,
+    pub has_failed_row: Cell<bool>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(name: &str, content: Rc<Content<'a>>) -> Self {
-        Self { name: name.to_owned(), content, has_complete_row: Cell::new(false) }
+        Self { name: name.to_owned(), content, has_complete_row: Cell::new(false), has_failed_row: Cell::new(false) }
+    }
+
+    /// Whether it is in a folder or an archive, beside other files.
+    pub fn is_member(&self) -> bool {
+        self.name != self.content.name
     }
 
     pub fn folder(&self) -> &str {

@@ -66,6 +66,10 @@ pub fn read<'a>(text: &mut dyn BufRead, source: &Rc<Source<'a>>, session: &mut S
         return session.settle(outcome, source, 1);
     }
     if is_whole && down > across && sample.len() <= MAX_COLUMNS {
+        if sample.iter().any(|row| row.cells.iter().skip(MAX_COLUMNS).any(|cell| !cell.is_empty())) {
+            return Err(Fault::TooLarge(format!("has more columns than the limit of {MAX_COLUMNS}")));
+        }
+        sample.iter_mut().for_each(|row| row.cells.truncate(MAX_COLUMNS));
         let turned = sideways::turn(&sample, map)?;
         let plan = Plan::new(turned.headings, &turned.rows, map, false)?;
         for column in turned.comparisons {

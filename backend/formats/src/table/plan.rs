@@ -24,12 +24,17 @@ pub struct Plan {
     pub is_per_request: bool,
 }
 
+/// Each can be quoted in the doubt about every other.
+const MAX_HEADING: usize = 4096;
 const API_WORDS: [&str; 5] = ["workers", "power_invalid_reasons", "power_audit", "timestamp", "run_started_at"];
 const REQUEST_STARTS: [&str; 4] = ["launch_time", "start_time", "send_time", "request_start"];
 
 impl Plan {
     /// `sample` is the first rows. Columns are known by their place only if `has_places`.
     pub fn new(headings: Vec<String>, sample: &[Row], map: &ColumnMap, has_places: bool) -> Outcome<Self> {
+        if headings.iter().any(|heading| heading.len() > MAX_HEADING) {
+            return Err(Fault::Unknown(format!("has a heading longer than the limit of {MAX_HEADING} bytes")));
+        }
         let names: Vec<String> = headings.iter().map(|heading| words(heading).join("_")).collect();
         let has = |name: &str| names.iter().any(|own| own == name);
         let is_api = ["hardware", "spec_method", "prefill_tp", "num_decode_gpu"].into_iter().all(has);

@@ -31,7 +31,7 @@ pub fn read<'a>(
         let reason = format!("has columns that are left out: {}. --map can name them", plan.unknown.join(", "));
         session.skip(&source.name, None, reason)?;
     }
-    let (mut requests, mut last) = (Requests::default(), None);
+    let (mut requests, mut last) = (Requests::new(&session.memory), None);
     for row in rows {
         let row = row?;
         if row.is_empty() || row.cells == plan.headings {
@@ -41,7 +41,7 @@ pub fn read<'a>(
             if !plan.is_per_request {
                 return session.submit(draft, source, row.number);
             }
-            requests.completed.push(request(&draft));
+            requests.add(request(&draft), &[])?;
             last = Some(draft);
             Ok(())
         });

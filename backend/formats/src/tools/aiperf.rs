@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     draft::{Draft, Origin, set_latency},
-    error::{Outcome, broken, skip},
+    error::{Fault, Outcome, broken},
     fields::Field,
     value::{entries, first, has, items, number, text},
 };
@@ -53,7 +53,7 @@ pub fn summary(summary: &Value) -> Outcome<Draft> {
     let mean = |name: &str| number(&metrics[name]["avg"]);
     let (completed, errors) = (mean("request_count"), mean("error_request_count"));
     if errors.is_some() && mean("request_latency").is_none() {
-        return skip(crate::ALL_FAILED);
+        return Err(Fault::AllFailed);
     }
     let total = |sum: &str, length: &str| {
         mean(sum).or(mean(&format!("total_{length}"))).or_else(|| Some((mean(length)? * completed?).round()))
@@ -140,20 +140,21 @@ pub fn add_request(row: &Value, requests: &mut Requests) -> Outcome {
     };
     let span =
         since_epoch("request_start_ns").map(|start| (start, since_epoch("request_end_ns").unwrap_or(start + e2el)));
-    requests.completed.push(Request {
+    let request = Request {
         span,
         ttft: seconds("time_to_first_token")?.or(seconds("ttft")?),
         tpot: seconds("inter_token_latency")?,
         e2el: Some(e2el),
         input_tokens: number(&metrics["input_sequence_length"]["value"]),
         output_tokens: number(&metrics["output_sequence_length"]["value"]),
-    });
+    };
+    let mut in_seconds = Vec::new();
     if let Some(gaps) = metrics["inter_chunk_latency"]["value"].as_array() {
         let scale = scale(&metrics["inter_chunk_latency"], "inter_chunk_latency")?;
-        requests.gaps.extend(gaps.iter().filter_map(number).map(|gap| gap / scale));
+        in_seconds.extend(gaps.iter().filter_map(number).map(|gap| gap / scale));
     }
     requests.is_trace |= metadata["source_trace_id"].is_string();
-    Ok(())
+    requests.add(request, &in_seconds)
 }
 
 pub fn of_requests(requests: Requests) -> Outcome<Draft> {

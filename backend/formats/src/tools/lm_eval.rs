@@ -5,13 +5,15 @@ use serde_json::Value;
 use super::hint_date;
 use crate::{
     draft::{Draft, Origin},
-    error::{Outcome, skip},
     fields::Field,
     value::{entries, first, items, number, text},
 };
 
 /// The metrics that can stand for a task, best first.
 const HEADLINES: [&str; 7] = ["em_strict", "exact_match", "acc", "em_flexible", "acc_norm", "math_verify", "f1"];
+
+/// Through one file's groups, which can list each other so that a walk would never end.
+const MAX_STEPS: u32 = 1_000_000;
 
 pub fn is_results(value: &Value) -> bool {
     let mut scores = entries(&value["results"]).flat_map(|(_, scores)| entries(scores));
@@ -51,9 +53,10 @@ pub fn set_score(draft: &mut Draft) {
     }
 }
 
-pub fn drafts(file: &Value) -> Outcome<Vec<Draft>> {
-    let mut drafts = Vec::new();
-    for (task, scores) in entries(&file["results"]) {
+pub fn drafts(file: &Value) -> impl Iterator<Item = Draft> {
+    let model = text(&file["model_name"]).or_else(|| argument(file, "pretrained")).or_else(|| argument(file, "model"));
+    let (conc, mut steps) = (argument(file, "num_concurrent"), MAX_STEPS);
+    entries(&file["results"]).filter_map(move |(task, scores)| {
         let mut draft = Draft::new(Origin::Tool);
         draft.is_eval = true;
         for (key, value) in entries(scores) {
@@ -65,29 +68,25 @@ pub fn drafts(file: &Value) -> Outcome<Vec<Draft>> {
             }
         }
         // A group that only lists its tasks has no figure.
-        if draft.metrics.numbers().next().is_none() {
-            continue;
-        }
+        draft.metrics.numbers().next()?;
         set_score(&mut draft);
-        if let Some(count) = questions(file, task, 0) {
+        if let Some(count) = questions(file, task, 0, &mut steps) {
             draft.metrics.set("n_eff", count);
         }
         draft.state(Field::Task, task);
-        let model =
-            text(&file["model_name"]).or_else(|| argument(file, "pretrained")).or_else(|| argument(file, "model"));
-        draft.hint(Field::Model, model);
-        draft.hint(Field::Conc, argument(file, "num_concurrent"));
+        draft.hint(Field::Model, model.clone());
+        draft.hint(Field::Conc, conc.clone());
         hint_date(&mut draft, &file["date"]);
-        drafts.push(draft);
-    }
-    if drafts.is_empty() { skip("it has no score") } else { Ok(drafts) }
+        Some(draft)
+    })
 }
 
 /// A group's are those of its tasks. The depth ends a group that lists itself.
-fn questions(file: &Value, task: &str, depth: u32) -> Option<f64> {
+fn questions(file: &Value, task: &str, depth: u32, steps: &mut u32) -> Option<f64> {
+    *steps = steps.checked_sub(1)?;
     number(&file["n-samples"][task]["effective"]).or_else(|| {
         let parts = Some(items(&file["group_subtasks"][task])).filter(|parts| !parts.is_empty() && depth < 4)?;
-        parts.iter().map(|part| questions(file, part.as_str()?, depth + 1)).sum()
+        parts.iter().map(|part| questions(file, part.as_str()?, depth + 1, steps)).sum()
     })
 }
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::{
     draft::Draft,
-    error::{Outcome, skip},
+    error::{Fault, Outcome},
     fields::Field,
     value,
 };
@@ -47,7 +47,7 @@ pub struct Totals {
 impl Totals {
     pub fn record(self, draft: &mut Draft) -> Outcome {
         if self.completed == Some(0.0) {
-            return skip(crate::ALL_FAILED);
+            return Err(Fault::AllFailed);
         }
         let ratio = |a: Option<f64>, b: Option<f64>| Some(a? / b?);
         let (isl, osl) = (ratio(self.input_tokens, self.completed), ratio(self.output_tokens, self.completed));

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     draft::{Draft, Origin},
-    error::{Fault, Outcome, skip},
+    error::{Fault, Outcome},
     fields::Field,
     value::has,
 };
@@ -21,7 +21,7 @@ pub fn is_result(value: &Value) -> bool {
 
 pub fn draft(value: &Value) -> Outcome<Draft> {
     if value["completed"] == 0 {
-        return skip(crate::ALL_FAILED);
+        return Err(Fault::AllFailed);
     }
     let unreadable = |error: serde_json::Error| Fault::Broken(error.to_string());
     let mut draft = Draft::new(Origin::Tool);

@@ -6,6 +6,7 @@ use super::Totals;
 use crate::{
     draft::{Draft, set_latency},
     error::Outcome,
+    memory::{Claim, Memory},
 };
 
 /// Times are seconds.
@@ -19,18 +20,31 @@ pub struct Request {
     pub output_tokens: Option<f64>,
 }
 
-#[derive(Default)]
 pub struct Requests {
-    pub completed: Vec<Request>,
+    claim: Claim,
+    completed: Vec<Request>,
     pub errors: u32,
     /// Between chunks, over all requests.
-    pub gaps: Vec<f64>,
+    gaps: Vec<f64>,
     pub is_trace: bool,
     /// Times are taken from here, as a float cannot hold the nanoseconds since 1970.
     pub epoch_ns: Option<i64>,
 }
 
 impl Requests {
+    pub fn new(memory: &Memory) -> Self {
+        let claim = memory.claim("its requests");
+        Self { claim, completed: Vec::new(), errors: 0, gaps: Vec::new(), is_trace: false, epoch_ns: None }
+    }
+
+    pub fn add(&mut self, request: Request, gaps: &[f64]) -> Outcome {
+        // Twice, as a list grows by doubling.
+        self.claim.grow(2 * (size_of::<Request>() + size_of_val(gaps)) as u64)?;
+        self.completed.push(request);
+        self.gaps.extend(gaps);
+        Ok(())
+    }
+
     pub fn record(self, draft: &mut Draft) -> Outcome {
         let each = |of: fn(&Request) -> Option<f64>| self.completed.iter().filter_map(of);
         let tpot =
@@ -39,7 +53,7 @@ impl Requests {
             ("ttft", Sample::new(each(|request| request.ttft))),
             ("tpot", Sample::new(each(tpot))),
             ("e2el", Sample::new(each(|request| request.e2el))),
-            ("itl", Sample::new(self.gaps.iter().copied())),
+            ("itl", Sample::new(self.gaps)),
         ];
         for (latency, sample) in samples {
             let Some(sample) = sample else { continue };

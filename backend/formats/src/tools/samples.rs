@@ -10,30 +10,50 @@ use serde_json::Value;
 
 use super::lm_eval::{headline, metric_name, set_score};
 use crate::{
+    MAX_ROW_BYTES,
     draft::{Draft, Origin},
     error::{Outcome, broken},
+    memory::{Claim, Memory},
     value::{first, items, number, text, whole},
+    weight,
 };
 
-#[derive(Default)]
-pub struct Samples(BTreeMap<u32, EvalSample>);
+pub struct Samples {
+    by_id: BTreeMap<u32, EvalSample>,
+    claim: Claim,
+    keeps_text: bool,
+}
+
+/// A row's metrics, and the length of its filter's name, which each of them repeats.
+const MAX_METRICS: usize = 100;
+const MAX_FILTER: usize = 200;
 
 impl Samples {
+    pub fn new(memory: &Memory, keeps_text: bool) -> Self {
+        Self { by_id: BTreeMap::new(), claim: memory.claim("its evals' samples"), keeps_text }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.by_id.is_empty()
     }
 
     pub fn add(&mut self, row: &Value) -> Outcome {
         let Some(id) = number(&row["doc_id"]).and_then(whole) else {
             return broken(format!("doc_id is {}, not a whole number", row["doc_id"]));
         };
-        let sample = self.0.entry(id).or_insert_with(|| question(id, row));
+        let filter = row["filter"].as_str().unwrap_or("none");
+        if filter.len() > MAX_FILTER || items(&row["metrics"]).len() > MAX_METRICS {
+            return broken(format!("a sample has at most {MAX_METRICS} metrics, and a filter of {MAX_FILTER} bytes"));
+        }
+        let before = self.by_id.get(&id).map_or(0, weight::sample);
+        let bare = EvalSample { doc_id: id.into(), ..EvalSample::default() };
+        let sample = self.by_id.entry(id).or_insert_with(|| if self.keeps_text { question(id, row) } else { bare });
         let listed: Vec<&str> = items(&row["metrics"]).iter().filter_map(Value::as_str).collect();
         let metrics = if listed.is_empty() { vec!["exact_match", "acc", "acc_norm", "f1"] } else { listed };
         let mut names = Vec::new();
         for metric in metrics {
             if let Some(value) = number(&row[metric]).or(row[metric].as_bool().map(f64::from)) {
-                let name = metric_name(metric, row["filter"].as_str().unwrap_or("none"));
+                let name = metric_name(metric, filter);
                 sample.metrics.set(&name, value);
                 names.push(name);
             }
@@ -43,16 +63,17 @@ impl Samples {
         if best.is_none_or(|best| names.iter().any(|name| name == best)) {
             sample.score = best.and_then(|best| sample.metrics.number(best));
             sample.passed = sample.score.map(|score| score >= 0.5);
-            sample.response = innermost(&row["filtered_resps"]);
+            sample.response = innermost(&row["filtered_resps"]).filter(|_| self.keeps_text);
         }
-        Ok(())
+        weight::check_row(weight::metrics(&sample.metrics))?;
+        self.claim.resize(self.claim.bytes() - before + weight::sample(sample))
     }
 
     /// An eval scored from the rows themselves.
     pub fn into_draft(self) -> Draft {
         let mut draft = Draft::new(Origin::Tool);
         let mut columns: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
-        for (name, value) in self.0.values().flat_map(|sample| sample.metrics.numbers()) {
+        for (name, value) in self.by_id.values().flat_map(|sample| sample.metrics.numbers()) {
             columns.entry(name).or_default().push(value);
         }
         for (name, values) in columns {
@@ -63,19 +84,20 @@ impl Samples {
             }
         }
         set_score(&mut draft);
-        draft.metrics.set("n_eff", self.0.len() as f64);
+        draft.metrics.set("n_eff", self.by_id.len() as f64);
         draft.is_eval = true;
-        draft.samples = self.0.into_values().collect();
+        draft.samples = self.by_id.into_values().collect();
         draft
     }
 }
 
 fn question(id: u32, row: &Value) -> EvalSample {
     let prompt = innermost(first(row, &["/arguments/gen_args_0/arg_0", "/arguments"]));
-    let (prompt, demonstrations) = match prompt.as_deref().and_then(chat) {
-        Some((question, shown)) => (Some(question), Some(shown).filter(|shown| !shown.is_empty())),
-        None => (prompt, None),
-    };
+    let (prompt, demonstrations) =
+        match prompt.as_deref().filter(|prompt| prompt.len() as u64 <= MAX_ROW_BYTES).and_then(chat) {
+            Some((question, shown)) => (Some(question), Some(shown).filter(|shown| !shown.is_empty())),
+            None => (prompt, None),
+        };
     EvalSample {
         doc_id: id.into(),
         prompt,

@@ -46,7 +46,7 @@ enum Format {
 pub async fn compare(ctx: Ctx, runs: Query<TwoRuns>, rendering: Query<Rendering>) -> Result<HttpResponse> {
     let tx = ctx.store.read().await?;
     let (old, new) = (views::run_side(&tx, runs.old).await?, views::run_side(&tx, runs.new).await?);
-    rendering.answer(&views::compare_sides(old, new, &tx.hardware().await?), Format::Json)
+    rendering.answer(&Report::comparing(old, new, &tx.hardware().await?), Format::Json)
 }
 
 /// A candidate's report; Markdown by default.

@@ -49,6 +49,8 @@ pub enum Publishing {
 const RECORDS_AT_ONCE: usize = 500;
 /// Of the records, as an export would write them.
 const MAX_DRY_RUN: usize = 32 << 20;
+/// Points with logs, and evals with samples, are a thousand times the size of others.
+const BYTES_AT_ONCE: u64 = 8 << 20;
 
 pub async fn import(
     store: &Store,
@@ -70,11 +72,12 @@ pub async fn import_uncommitted(
 ) -> Result<(Tx, ImportSummary)> {
     let (sender, mut batches) = mpsc::channel::<Vec<Record>>(4);
     let reading = tokio::task::spawn_blocking(move || {
-        let mut batch = Vec::new();
+        let (mut batch, mut bytes) = (Vec::new(), 0);
         inferwatch_formats::read(&inputs, &options, &mut |record| {
+            bytes = inferwatch_formats::weight(&record) + if batch.is_empty() { 0 } else { bytes };
             batch.push(record);
-            let is_unwanted =
-                batch.len() >= RECORDS_AT_ONCE && sender.blocking_send(std::mem::take(&mut batch)).is_err();
+            let is_full = batch.len() >= RECORDS_AT_ONCE || bytes >= BYTES_AT_ONCE;
+            let is_unwanted = is_full && sender.blocking_send(std::mem::take(&mut batch)).is_err();
             if is_unwanted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })
         .map(|()| batch)
@@ -94,7 +97,7 @@ pub async fn import_uncommitted(
 
 /// What an import would read, with no store.
 pub fn dry_run(inputs: &[Input], options: &Options, today: NaiveDate, rows_shown: usize) -> Result<ImportSummary> {
-    let found = inferwatch_formats::collect(inputs, options)?;
+    let found = inferwatch_formats::collect(inputs, &Options { figures_only: true, ..options.clone() })?;
     let tally = |rows: usize| Tally { added: rows as u64, ..Tally::default() };
     let url_of = |run: &RunKey| found.runs.iter().find(|facts| facts.run == *run).and_then(|facts| facts.url.clone());
     Ok(ImportSummary {

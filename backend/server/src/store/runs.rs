@@ -233,6 +233,7 @@ fn columns_of(facts: RunFacts) -> Result<runs::ActiveModel> {
         created_at,
         started_at,
         append_only,
+        has_failures,
         published: _,
         number: _,
     } = facts;
@@ -248,6 +249,7 @@ fn columns_of(facts: RunFacts) -> Result<runs::ActiveModel> {
         sha: Set(sha),
         conclusion: Set(conclusion),
         append_only: Set(append_only),
+        has_failures: Set(has_failures),
         created_at: Set(created_at),
         started_at: Set(started_at),
         ..Default::default()
@@ -271,6 +273,7 @@ fn run(row: runs::Model) -> Result<Run> {
         conclusion,
         date,
         append_only,
+        has_failures,
         created_at,
         started_at,
         published_at,
@@ -298,6 +301,7 @@ fn run(row: runs::Model) -> Result<Run> {
             created_at,
             started_at,
             append_only,
+            has_failures,
             published,
             number: own_number,
         },

@@ -1,12 +1,13 @@
 use inferwatch_domain::{
     api::candidates::{CandidateDetail, CandidateSummary, Confirmation, Drift},
     candidate::State,
+    hardware::Hardware,
     ids::{CandidateId, RunId, RunNumber},
     models::model_key,
     point::PointKey,
 };
 
-use super::{reports::priced, runs::job_infos};
+use super::runs::job_infos;
 use crate::{
     Result,
     conductor::{
@@ -75,7 +76,7 @@ pub(super) async fn detail_on(tx: &Tx, candidate: &StoredCandidate, evidence: &E
         bisection: findings.bisection,
         gpu_hours: jobs.iter().fold(0.0, |sum, job| sum + job.gpu_hours),
         gpu_hours_saved: findings.saved_gpu_seconds / 3600.0,
-        comparison: has_results.then(|| priced(evidence.compare(), &hardware)),
+        comparison: has_results.then(|| evidence.compare().with_prices(&|key| Hardware::price_among(&hardware, key))),
         evidence: evidence.fingerprint(),
         removes: removes.iter().map(PointKey::label).collect(),
         jobs,

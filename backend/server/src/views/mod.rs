@@ -15,7 +15,7 @@ pub use catalogue::{availability, latest_images, submissions, workflow_info};
 use chrono::{DateTime, SecondsFormat, Utc};
 pub use evals::{SampleFilter, SamplePage, eval_samples, evaluations};
 pub use families::{baselines, family_info};
-pub use reports::{candidate_report, change_points, compare_sides, run_side};
+pub use reports::{candidate_report, change_points, run_side};
 pub use rows::{curve_rows, history_rows, unofficial_runs};
 pub use runners::{images_in_use, pools, runners};
 pub use runs::{run_detail, run_summaries};

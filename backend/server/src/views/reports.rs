@@ -3,7 +3,6 @@
 use chrono::TimeDelta;
 use inferwatch_domain::{
     compare::{Comparison, Limits, best_run, compare},
-    hardware::Hardware,
     history::{self, ChangePoint, Snapshot},
     ids::{CandidateId, RunId, RunNumber, ScopeId},
     point::Results,
@@ -26,18 +25,6 @@ pub async fn run_side(tx: &Tx, number: RunNumber) -> Result<(Side, Results)> {
     let run = tx.run_numbered(number).await?.ok_or(Error::NotFound(format!("run {number}")))?;
     let results = tx.results_of(Some(run.id)).await?;
     Ok((side(tx, Some(run.id), &results).await?, results))
-}
-
-pub fn compare_sides(
-    (old, old_results): (Side, Results),
-    (new, new_results): (Side, Results),
-    hardware: &[Hardware],
-) -> Report {
-    Report::of_runs(priced(compare(&old_results, &new_results, &[], &Limits::default()), hardware), old, new)
-}
-
-pub(super) fn priced(comparison: Comparison, hardware: &[Hardware]) -> Comparison {
-    comparison.with_prices(&|key| Hardware::price_among(hardware, key))
 }
 
 pub async fn candidate_report(tx: &Tx, id: CandidateId, base_url: String) -> Result<Report> {
@@ -77,6 +64,7 @@ async fn side(tx: &Tx, run: Option<RunId>, results: &Results) -> Result<Side> {
         date: Some(run.date),
         run: Some(run.number),
         url: run.facts.url.clone(),
+        has_failures: run.facts.has_failures,
         ..Side::of(run.name(), results)
     })
 }

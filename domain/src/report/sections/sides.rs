@@ -37,7 +37,7 @@ pub(super) fn section(report: &Report, lang: Lang) -> Vec<Block> {
 }
 
 pub(super) fn described(side: &Side, lang: Lang) -> Line {
-    let Side { name, images, date, run, url } = side;
+    let Side { name, images, date, run, url, has_failures: _ } = side;
     let more = images.len().saturating_sub(MOST_IMAGES);
     let spans = ((!name.is_empty()).then(|| text(name)).into_iter())
         .chain(run.map(|run| text(say!(lang, "run {run}", "运行 {run}"))))

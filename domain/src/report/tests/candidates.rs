@@ -157,3 +157,29 @@ fn a_retry_shows_its_budget_and_the_failure_that_it_got_past_does_not_lead() {
     assert!(terminal.contains("Infrastructure retry 1/2 · Running"), "{terminal}");
     assert!(terminal.find("no disk") > terminal.find("Receipt"), "{terminal}");
 }
+
+#[test]
+fn names_reasons_and_log_lines_stay_text_in_a_candidates_report() {
+    let hostile = "x`|\n# <i>*y*[z](//a)@b #1 GH-2 https://c www.d";
+    let lines = vec![hostile.to_owned(), "quoted @b *y*\n# on".to_owned()];
+    let triage =
+        Some(crate::triage::Triage { lines, ..crate::triage::Triage::of(Class::Unknown, format!("!{hostile}")) });
+    let failed = JobInfo {
+        label: hostile.into(),
+        runner: Some(hostile.into()),
+        triage,
+        ..job(1, Stage::Smoke, JobState::Failed)
+    };
+    let events = vec![Event::Aborted { by: hostile.into(), reason: Some(hostile.into()) }];
+    let mut report = report("qwen3.5-fp8-b200", None, State::Aborted, vec![failed], events);
+    let candidate = report.candidate.as_mut().unwrap();
+    (candidate.summary.family, candidate.waiting) = (hostile.into(), Some(hostile.into()));
+    (candidate.removes, report.old.name) = (vec![hostile.into()], hostile.into());
+
+    let escaped = "x\\`\\| \\# &lt;i&gt;\\*y\\*\\[z\\](//a)@·b #·1 GH-·2 https:·//c www·.d".replace('·', "\u{2060}");
+    for lang in [Lang::En, Lang::Zh] {
+        let markdown = report.markdown(lang);
+        assert_eq!((markdown.matches(&escaped).count(), markdown.matches("(//a)").count()), (12, 12), "{markdown}");
+        assert!(markdown.contains(" `quoted @b *y* # on` "), "{markdown}");
+    }
+}

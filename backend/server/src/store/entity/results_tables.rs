@@ -17,6 +17,7 @@ entity!(runs, "runs", {
     conclusion: Option<String>,
     date: Date,
     append_only: bool,
+    has_failures: bool,
     created_at: Option<DateTimeUtc>,
     started_at: Option<DateTimeUtc>,
     published_at: Option<DateTimeUtc>,

@@ -48,8 +48,10 @@ impl Writer<'_> {
         if !is_new_place && let Some(written) = self.complete(&row, &point, power, &logs).await? {
             return Ok((scope, written));
         }
+        // A batch of logs could be gigabytes.
+        let has_logs = !logs.is_empty();
         self.pending.push(Pending { wanted_id, row, logs });
-        if self.pending.len() >= BATCH {
+        if has_logs || self.pending.len() >= BATCH {
             self.flush().await?;
         }
         Ok((scope, Written::Added))

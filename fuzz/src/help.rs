@@ -1,0 +1,43 @@
+//! An engine's `--help`, its refusal of a flag, and the repair that is read from them.
+
+use std::sync::LazyLock;
+
+use inferwatch_domain::{
+    family::{Family, parse_families},
+    help::{Help, HelpDiff, refusal},
+    repair::{Evidence, propose},
+    triage::{Class, Triage},
+};
+
+static FAMILY: LazyLock<Family> =
+    LazyLock::new(|| parse_families(include_str!("../seeds/others/serve.yaml")).unwrap().remove("a").unwrap());
+
+/// The old help, the new help and the log, with a line `---` between them.
+pub fn check(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let mut parts = text.splitn(3, "\n---\n");
+    let [old, new] = [parts.next(), parts.next()].map(|text| Help::parse(text.unwrap_or_default()));
+    let log = parts.next().unwrap_or(&text);
+
+    for flag in old.flags() {
+        assert!(
+            !flag.names.is_empty() && flag.names.iter().all(|name| name.starts_with('-') && old.flag(name).is_some())
+        );
+        assert!(flag.choices().iter().all(|choice| !choice.is_empty()));
+    }
+    assert_eq!(Help::parse(old.text()), old, "it is stored as its text");
+    let (forth, back) = (HelpDiff::between(&old, &new), HelpDiff::between(&new, &old));
+    assert_eq!((forth.added, forth.removed), (back.removed, back.added));
+    assert!(HelpDiff::between(&old, &old).added.is_empty());
+
+    if let Some(refusal) = refusal(log) {
+        assert!(!refusal.line.contains(char::is_control));
+        let triage = &Triage::of(Class::Recipe, refusal.line);
+        let evidence =
+            Evidence { family: &FAMILY, triage, log, old_help: Some(&old), new_help: Some(&new), earlier: &[] };
+        if let Some(repair) = propose(&evidence) {
+            assert_eq!(repair.apply(&FAMILY).unwrap().points(), FAMILY.points(), "a repair measures the same");
+        }
+    }
+    !old.flags().is_empty()
+}

@@ -17,7 +17,7 @@ built=${CARGO_TARGET_DIR:-target}
 
 # Unoptimised, these take most of each run.
 quick=()
-for crate in aho-corasick csv csv-core regex-lite sha2; do
+for crate in aho-corasick csv csv-core miniz_oxide regex-lite sha2; do
     quick+=(--config "profile.dev.package.$crate.opt-level=2")
 done
 CARGO_INCREMENTAL=0 RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/fuzz.sh \
@@ -31,5 +31,5 @@ for target in "${targets[@]}"; do
         tail -n 40 "$work/log"
         exit 1
     fi
-    echo "$target: $(grep DONE "$work/log")"
+    echo "$target: $(grep -a "DONE  *cov" "$work/log")"
 done

@@ -44,12 +44,17 @@ impl Help {
 
     /// By any of its names, with their dashes.
     pub fn flag(&self, name: &str) -> Option<&Flag> {
-        self.flags.iter().find(|flag| flag.names.iter().any(|known| is_same_flag(known, name)))
+        self.working(name).or_else(|| self.named(name).next())
     }
 
     /// Leaves out the flags that are listed only to say that they are gone.
     pub(crate) fn working(&self, name: &str) -> Option<&Flag> {
-        self.flag(name).filter(|flag| !flag.is_removed())
+        self.named(name).find(|flag| !flag.is_removed())
+    }
+
+    /// A name can be listed twice: as gone from one entry, and in the entry that has taken it over.
+    fn named<'h>(&'h self, name: &str) -> impl Iterator<Item = &'h Flag> {
+        self.flags.iter().filter(move |flag| flag.names.iter().any(|known| is_same_flag(known, name)))
     }
 
     pub(crate) fn working_names(&self) -> impl Iterator<Item = (&str, &Flag)> {

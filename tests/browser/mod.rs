@@ -1,5 +1,6 @@
 mod admin;
 mod candidates;
+mod markup;
 mod overlays;
 mod published;
 mod shell;

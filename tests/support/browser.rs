@@ -1,4 +1,4 @@
-use std::{os::unix::process::CommandExt, path::Path, process::Command};
+use std::{os::unix::process::CommandExt, path::Path, process::Command, sync::Mutex};
 
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -8,13 +8,15 @@ use tempfile::TempDir;
 
 use super::{Process, eventually, list, text};
 
-/// Headless Chromium, which can reach nothing but loopback.
+/// Headless Chromium, which can reach nothing but loopback. A breach of the content security policy fails its test.
 pub struct Browser {
     pub page: Client,
     driver_url: String,
     session: String,
     driver: Process,
     downloads: TempDir,
+    /// The console's errors that no test has asked for yet.
+    unread: Mutex<Vec<String>>,
 }
 
 impl Browser {
@@ -30,7 +32,14 @@ impl Browser {
         let wishes = json!({ "goog:chromeOptions": { "args": args, "prefs": prefs }, "goog:loggingPrefs": { "browser": "ALL" } });
         let mut builder = ClientBuilder::new(HttpConnector::new());
         let page = builder.capabilities(wishes.as_object().unwrap().clone()).connect(&driver_url).await.unwrap();
-        let browser = Self { session: page.session_id().await.unwrap().unwrap(), page, driver_url, driver, downloads };
+        let browser = Self {
+            session: page.session_id().await.unwrap().unwrap(),
+            page,
+            driver_url,
+            driver,
+            downloads,
+            unread: Mutex::default(),
+        };
         browser.resize(1440, 900).await;
         Some(browser)
     }
@@ -48,13 +57,18 @@ impl Browser {
 
     pub async fn open(&self, url: &str) {
         self.page.goto(url).await.unwrap();
+        self.check_policy().await;
     }
 
     /// Waits until the first element that `selector` finds shows `wanted`, and returns all its text.
     pub async fn sees(&self, selector: &str, wanted: &str) -> String {
         let shown = async || self.page.find(Locator::Css(selector)).await.ok()?.text().await.ok();
-        eventually(&format!("`{wanted}` in {selector}"), async || shown().await.filter(|shown| shown.contains(wanted)))
-            .await
+        let check = async || {
+            let shown = shown().await;
+            self.check_policy().await;
+            shown.filter(|shown| shown.contains(wanted))
+        };
+        eventually(&format!("`{wanted}` in {selector}"), check).await
     }
 
     /// Clicks the link, button or option whose text starts with `label`, once it is there.
@@ -141,11 +155,23 @@ impl Browser {
 
     /// The console's errors since the last call.
     pub async fn errors(&self) -> Vec<String> {
-        list(&self.command("se/log", json!({ "type": "browser" })).await)
-            .iter()
-            .filter(|entry| entry["level"] == "SEVERE")
+        self.check_policy().await;
+        std::mem::take(&mut self.unread.lock().unwrap())
+    }
+
+    /// What the content security policy has refused since the console was last read.
+    pub async fn breaches(&self) -> Vec<String> {
+        let log = self.command("se/log", json!({ "type": "browser" })).await;
+        let errors = list(&log).iter().filter(|entry| entry["level"] == "SEVERE");
+        let (breaches, others): (Vec<_>, Vec<_>) = errors
             .map(|entry| text(&entry["message"]).to_owned())
-            .collect()
+            .partition(|message| message.replace('-', " ").contains("Content Security Policy"));
+        self.unread.lock().unwrap().extend(others);
+        breaches
+    }
+
+    async fn check_policy(&self) {
+        assert_eq!(self.breaches().await, [""; 0]);
     }
 
     /// One of the driver's own, which the client lacks.

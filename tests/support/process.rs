@@ -23,8 +23,9 @@ pub fn inferwatch() -> Command {
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("INFERWATCH_")) {
         command.env_remove(name);
     }
-    // Nothing listens here, so a test that forgets its fake downloads nothing.
-    command.env("HF_ENDPOINT", "http://127.0.0.1:1").env("INFERWATCH_GSM8K_URL", "http://127.0.0.1:1");
+    // Nothing listens here, so a test that forgets its fake reaches no public host.
+    let hosts = ["HF_ENDPOINT", "INFERWATCH_GSM8K_URL", "INFERWATCH_DOCKER_HUB_URL", "INFERWATCH_DOCKER_REGISTRY_URL"];
+    command.envs(hosts.map(|name| (name, "http://127.0.0.1:1")));
     command
 }
 

@@ -9,8 +9,6 @@ use tokio::sync::OnceCell;
 use super::{Process, eventually, inferwatch, list, run, text};
 
 pub const PASSWORD: &str = "correct horse";
-/// Nothing listens here, so a test that forgets its fake reaches no public host.
-const NOWHERE: &str = "http://127.0.0.1:1";
 
 /// `inferwatch serve` on a free port, with an admin's session.
 pub struct Server {
@@ -184,6 +182,5 @@ fn serve(folder: &TempDir, listen: &str, args: &[String]) -> Command {
         .args(["serve", "--data-dir", "data", "--families", "families.yaml", "--listen", listen])
         .args(args);
     command.env("INFERWATCH_ADMIN_PASSWORD", PASSWORD).env("INFERWATCH_SCAN_CRON", "* * * * * *");
-    command.env("INFERWATCH_DOCKER_HUB_URL", NOWHERE).env("INFERWATCH_DOCKER_REGISTRY_URL", NOWHERE);
     command
 }

@@ -42,10 +42,14 @@ pub fn admit(allowed: &[AllowedMount], mount: &Mount) -> Result<Mount, String> {
             "this runner does not allow writing to {what}: add `:ro` to the mount, or start it with `--allow-mount {shown}`"
         ));
     }
+    // Docker would read such a path as another.
+    let is_plain = |path: &str| !path.contains(char::is_control) && path.trim() == path;
     // Unlike `source`, this has no part that could not be looked at.
     match asked.canonicalize() {
-        Ok(real) if real == source && real.to_str().is_some() => Ok(Mount { host: shown.to_string(), ..mount.clone() }),
-        Ok(_) => Err(format!("this runner does not allow mounting {what}, which changes or is not UTF-8")),
+        Ok(real) if real == source && real.to_str().is_some_and(is_plain) => {
+            Ok(Mount { host: shown.to_string(), ..mount.clone() })
+        }
+        Ok(real) => Err(format!("this runner does not allow mounting {real:?}, which could be misread")),
         Err(error) => Err(format!("the runner cannot find the mount {}: {error}", mount.host)),
     }
 }
@@ -71,7 +75,9 @@ mod tests {
     fn only_what_really_lies_under_an_allowed_folder_is_mounted() {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        ["models/a", "models-2", "cache", "private"].iter().for_each(|it| fs::create_dir_all(root.join(it)).unwrap());
+        ["models/a", "models/out\r\n", "models-2", "cache", "private"]
+            .iter()
+            .for_each(|it| fs::create_dir_all(root.join(it)).unwrap());
         for (link, target) in [("models/out", "private"), ("models/gone", "absent"), ("alias", "models")] {
             symlink(root.join(target), root.join(link)).unwrap();
         }
@@ -89,6 +95,7 @@ mod tests {
             ("cache/../private:/m", "`--allow-mount /private`"),
             ("models/out/../absent:/m:ro", "`--allow-mount /absent:ro`"),
             ("models/a:/m", "writing to /models/a: add `:ro`"),
+            ("models/out\r\n:/m:ro", "could be misread"),
             ("models/gone:/m:ro", "cannot find the mount /models/gone"),
         ] {
             assert!(answer(mount).contains(part), "{}", answer(mount));

@@ -1,4 +1,5 @@
 //! The database schema, the same on SQLite and PostgreSQL. A released migration is never edited: add another.
+//! Nor is its file renamed, since databases know it by that name.
 
 mod m0001_accounts;
 mod m0002_families;

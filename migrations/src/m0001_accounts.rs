@@ -22,7 +22,8 @@ impl MigrationTrait for Migration {
         ]);
         let tokens = NewTable::with_id("tokens")
             .columns([text("name"), text("role"), text("pools"), text_uniq("secret_hash")])
-            .columns([timestamp_with_time_zone("created_at"), timestamp_with_time_zone_null("revoked_at")]);
+            .columns(["created_at", "expires_at"].map(timestamp_with_time_zone))
+            .columns([timestamp_with_time_zone_null("revoked_at")]);
         create(manager, [settings, users, tokens]).await?;
 
         // Every write transaction starts by locking this row.

@@ -64,7 +64,8 @@ impl MigrationTrait for Migration {
             .index(&["run_id"]);
         let carried = NewTable::keyed_by("carried_points", &["curve_id", "point_id"])
             .refers("curve_id", "curves")
-            .refers("point_id", "points");
+            .refers("point_id", "points")
+            .index(&["point_id"]);
         let baselines = NewTable::with_id("baselines")
             .refers("family_id", "families")
             .refers("run_id", "runs")

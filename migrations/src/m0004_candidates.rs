@@ -29,7 +29,8 @@ impl MigrationTrait for Migration {
                 text_null("why"),
             ])
             .columns(["opened_at", "updated_at"].map(timestamp_with_time_zone))
-            .index(&["family_id", "state"]);
+            .index(&["family_id", "state"])
+            .index(&["state"]);
         let events = NewTable::with_id("events")
             .refers("candidate_id", "candidates")
             .columns([timestamp_with_time_zone("at"), text("event"), text("state"), text("effects")])

@@ -20,7 +20,7 @@ use inferwatch_server::{Clock, ImportSettings, Publishing, dry_run, import};
 use crate::{
     output::{Output, table},
     reading::Reading,
-    store::StoreArgs,
+    store::{StoreArgs, audited},
 };
 
 #[derive(clap::Args)]
@@ -63,17 +63,26 @@ pub async fn run(
     Args { paths, publish, run_id, attempt, date, reading, dry_run: is_dry, server, token, store, output }: Args,
 ) -> Result<()> {
     let options = Options { run_id: run_id.map(RunNumber), attempt, date, ..reading.options()? };
+    let names = Vec::from_iter(paths.iter().map(|path| path.display().to_string()));
+    let subject = format!("publish={publish} {}", names.join(" "));
     let inputs: Vec<Input> = paths.into_iter().map(Input::Path).collect();
     let rows_shown = if output.is_json() { usize::MAX } else { ROWS_FOR_PEOPLE };
+    // A variable that is set for a runner on this machine must not outweigh a flag.
+    let server = server.filter(|_| is_typed("--server") || !(is_typed("--data-dir") || is_typed("--database")));
     let summary = match server.zip(token) {
         _ if is_dry => dry_run(&inputs, &options, Clock::system().now().date_naive(), rows_shown)?,
         Some((server, token)) => send(&server, token.trim(), pack(&inputs, &options)?, publish).await?,
         None => {
             let publishing = if publish { Publishing::Asked } else { Publishing::Unasked };
-            import(&store.open().await?, inputs, options, ImportSettings { publishing, rows_shown }).await?
+            let (store, settings) = (store.open().await?, ImportSettings { publishing, rows_shown });
+            audited("import", &subject, import(&store, inputs, options, settings)).await?
         }
     };
     output.print(&summary, || for_people(&summary, is_dry))
+}
+
+fn is_typed(flag: &str) -> bool {
+    std::env::args_os().any(|word| word.to_string_lossy().split('=').next() == Some(flag))
 }
 
 /// The files are read here and sent as one export, so that many paths are still all or nothing.

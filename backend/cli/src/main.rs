@@ -1,12 +1,15 @@
 //! The `inferwatch` binary. Results go to stdout, progress and logs to stderr.
 
+mod backup;
 mod bench;
 mod compare;
+mod completions;
 mod datasets;
 mod eval;
 mod export;
 mod github;
 mod import;
+mod logging;
 mod mirror;
 mod output;
 mod plan;
@@ -15,17 +18,17 @@ mod reading;
 mod registry;
 mod runner;
 mod serve;
+mod signals;
 mod store;
 mod tags;
 mod token;
 mod triage;
 mod user;
 
-use std::{io::IsTerminal, process::ExitCode};
+use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tracing_subscriber::EnvFilter;
 
 // An import allocates each row on one thread and frees it on another, at which the system's allocator is slow.
 #[global_allocator]
@@ -37,6 +40,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// How to write the log; INFERWATCH_LOG sets its level
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        default_value = "text",
+        env = "INFERWATCH_LOG_FORMAT",
+        display_order = 900
+    )]
+    log_format: logging::LogFormat,
 }
 
 #[derive(Subcommand)]
@@ -67,6 +80,12 @@ enum Command {
     User(user::Args),
     /// Manage the tokens of runners and uploaders
     Token(token::Args),
+    /// Write the whole database to one file, while servers go on
+    Backup(backup::Args),
+    /// Fill a new database from a backup
+    Restore(backup::Args),
+    /// Print a shell's completions
+    Completions(completions::Args),
     #[command(name = inferwatch_runner::GUARD_COMMAND, hide = true)]
     Guard(runner::GuardArgs),
     #[command(name = inferwatch_runner::NODE_COMMAND, hide = true)]
@@ -79,8 +98,8 @@ const BAD_INPUT: u8 = 2;
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    start_logging();
+    let Cli { command, log_format } = Cli::parse();
+    logging::start(log_format);
     raise_file_limit();
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
@@ -97,6 +116,9 @@ async fn main() -> ExitCode {
         Command::Triage(args) => triage::run(args).map(done),
         Command::User(args) => user::run(args).await.map(done),
         Command::Token(args) => token::run(args).await.map(done),
+        Command::Backup(args) => backup::backup(args).await.map(done),
+        Command::Restore(args) => backup::restore(args).await.map(done),
+        Command::Completions(args) => completions::run(args, &Cli::command()).map(done),
         Command::Node(args) => runner::node(args).await.map(done),
         Command::Guard(args) => runner::guard(args).await.map(done),
     };
@@ -105,17 +127,6 @@ async fn main() -> ExitCode {
         eprintln!("error: {error}");
         ExitCode::from(BAD_INPUT)
     })
-}
-
-fn start_logging() {
-    let filter = EnvFilter::try_from_env("INFERWATCH_LOG").unwrap_or_else(|_| "warn,inferwatch=info".into());
-    let is_terminal = std::io::stderr().is_terminal();
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(is_terminal)
-        .with_target(false)
-        .init();
 }
 
 /// Each stream is a socket, and the usual soft limit of 1,024 is below real concurrencies.

@@ -6,16 +6,19 @@ use inferwatch_http::{Url, parse_base_url};
 use inferwatch_server::{Cron, Mirrored, Schedule, Store, mirror};
 use tokio::sync::Notify;
 
-use crate::{output::Output, store::StoreArgs};
+use crate::{
+    output::Output,
+    store::{StoreArgs, audited},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// An Inferwatch or InferenceX server
     #[arg(value_parser = parse_base_url)]
     url: Url,
-    /// Milliseconds to wait before each request
-    #[arg(long, value_name = "MS", default_value_t = 100, env = "INFERWATCH_MIRROR_PAUSE")]
-    pause: u64,
+    /// How long to wait before each request
+    #[arg(long, value_name = "TIME", value_parser = crate::policy::duration, default_value = "100ms", env = "INFERWATCH_MIRROR_PAUSE")]
+    pause: Duration,
     /// Keep running, and copy again on this schedule: six cron fields, seconds first, in UTC
     #[arg(long, value_name = "EXPR", env = "INFERWATCH_MIRROR_CRON")]
     cron: Option<Schedule>,
@@ -27,7 +30,7 @@ pub struct Args {
 
 pub async fn run(Args { url, pause, cron, store, output }: Args) -> Result<()> {
     let store = store.open().await?;
-    let copy = || once(&store, url.clone(), Duration::from_millis(pause), output);
+    let copy = || once(&store, url.clone(), pause, output);
     let Some(schedule) = cron else { return copy().await };
 
     let (due, mut cron) = (Arc::new(Notify::new()), Cron::start().await?);
@@ -52,7 +55,8 @@ async fn once(store: &Store, url: Url, pause: Duration, output: Output) -> Resul
         bar.set_length(planned as u64);
         bar.set_position(done as u64);
     };
-    let mirrored = mirror(store, url, pause, &progress).await;
+    let source = url.origin().ascii_serialization();
+    let mirrored = audited("mirror", &source, mirror(store, url, pause, &progress)).await;
     bar.finish_and_clear();
     let mirrored = mirrored?;
     let Mirrored { fetched, already_copied, points, evals, warnings } = &mirrored;

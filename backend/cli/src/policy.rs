@@ -44,8 +44,8 @@ pub struct PolicyArgs {
     adviser_key: Option<String>,
 
     /// A Slack-compatible webhook, told when a candidate needs a decision or a runner is quarantined
-    #[arg(long, value_name = "URL", value_parser = webhook, env = "INFERWATCH_WEBHOOK_URL", hide_env_values = true)]
-    webhook_url: Option<Url>,
+    #[arg(long, value_name = "URL", env = "INFERWATCH_WEBHOOK_URL", hide_env_values = true)]
+    webhook_url: Option<String>,
 
     /// Where people reach this server, for links in notices
     #[arg(long, value_name = "URL", value_parser = parse_base_url, env = "INFERWATCH_PUBLIC_URL")]
@@ -57,7 +57,8 @@ impl PolicyArgs {
         let rules = Some(crate::triage::rules(self.triage_rules.as_deref())?);
         let adviser =
             self.adviser_url.zip(self.adviser_model).map(|(url, model)| Adviser::new(url, model, self.adviser_key));
-        let Self { max_candidates, cooldown, retry_pause, webhook_url: webhook, public_url, .. } = self;
+        let Self { max_candidates, cooldown, retry_pause, public_url, .. } = self;
+        let webhook = self.webhook_url.as_deref().map(webhook).transpose()?;
         let gpu_hours = self.gpu_hours.into_iter().collect();
         Ok(Policy { rules, adviser, retry_pause, max_candidates, cooldown, gpu_hours, webhook, public_url })
     }
@@ -65,12 +66,12 @@ impl PolicyArgs {
 
 /// A whole number and its unit; seconds without one.
 pub fn duration(text: &str) -> Result<Duration> {
-    const YEAR: u64 = 365 * 86_400;
-    let units = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("", 1)];
-    let seconds =
+    const DAY: u64 = 86_400_000;
+    let units = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", DAY), ("", 1000)];
+    let millis =
         units.into_iter().find_map(|(unit, size)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(size));
-    let seconds = seconds.filter(|seconds| *seconds <= 10 * YEAR);
-    seconds.map(Duration::from_secs).ok_or_else(|| anyhow!("expected a time such as 30s, 45m, 24h or 7d"))
+    let millis = millis.filter(|millis| *millis <= 3650 * DAY);
+    millis.map(Duration::from_millis).ok_or_else(|| anyhow!("expected a time such as 30s, 45m, 24h or 7d, up to 3650d"))
 }
 
 fn budget(text: &str) -> Result<(String, f64)> {
@@ -80,9 +81,7 @@ fn budget(text: &str) -> Result<(String, f64)> {
         .ok_or_else(|| anyhow!("expected POOL=HOURS, such as h100=96"))
 }
 
+/// Not left to clap, which would repeat the address, and that is a secret.
 fn webhook(text: &str) -> Result<Url> {
-    text.parse::<Url>()
-        .ok()
-        .filter(|url| ["http", "https"].contains(&url.scheme()))
-        .ok_or_else(|| anyhow!("expected an http or https URL"))
+    parse_base_url(text).map_err(|error| anyhow!("--webhook-url: {error}"))
 }

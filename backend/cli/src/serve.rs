@@ -1,10 +1,21 @@
-use std::{net::TcpListener, path::PathBuf};
+use std::{net::TcpListener, path::PathBuf, time::Duration};
 
 use anyhow::{Result, anyhow};
 use inferwatch_domain::api::Demo;
-use inferwatch_server::{Clock, Location, Policy, RegistrySettings, Schedule, ServeOptions, Store, serve, users};
+use inferwatch_server::{
+    Clock, LimitSettings, Location, Policy, Proxy, RegistrySettings, Schedule, ServeOptions, Store, serve, users,
+};
+use tokio_util::sync::CancellationToken;
 
-use crate::{github::GithubArgs, plan::read_families, policy::PolicyArgs, registry::RegistryArgs, store::StoreArgs};
+use crate::{
+    github::GithubArgs,
+    logging::announce,
+    plan::read_families,
+    policy::{PolicyArgs, duration},
+    registry::RegistryArgs,
+    signals::StopSignals,
+    store::StoreArgs,
+};
 
 #[derive(clap::Args)]
 #[command(
@@ -30,6 +41,15 @@ pub struct Args {
     /// Show example figures from a throwaway database, and call no outside host
     #[arg(long, env = "INFERWATCH_DEMO", value_parser = clap::builder::BoolishValueParser::new())]
     demo: bool,
+    /// Delete a job's log this long after it ended, such as 90d [default: never]
+    #[arg(long, value_name = "TIME", value_parser = duration, env = "INFERWATCH_KEEP_LOGS")]
+    keep_logs: Option<Duration>,
+    /// Requests a second from one address that have no token and miss the cache; 0 for no limit
+    #[arg(long, value_name = "N", default_value = "200", env = "INFERWATCH_RATE_LIMIT")]
+    rate_limit: u32,
+    /// A proxy whose X-Forwarded-For names the client, such as 127.0.0.1 or 10.0.0.0/8; commas between several
+    #[arg(long, value_name = "ADDR", value_delimiter = ',', env = "INFERWATCH_TRUSTED_PROXY")]
+    trusted_proxy: Vec<Proxy>,
 
     #[command(flatten)]
     policy: PolicyArgs,
@@ -65,10 +85,22 @@ pub async fn run(args: Args) -> Result<()> {
         scan_cron: args.scan_cron,
         registries,
         github,
+        limits: LimitSettings { rate: args.rate_limit, proxies: args.trusted_proxy },
+        keep_logs: args.keep_logs,
         demo: args.demo.then_some(Demo { password: generated_password }),
     };
-    eprintln!("Serving {}on http://{}", if args.demo { "the demo " } else { "" }, listener.local_addr()?);
-    Ok(serve(store.with_policy(policy), listener, options).await?)
+    let (mut signals, stopping) = (StopSignals::new()?, CancellationToken::new());
+    announce(&format!("Serving {}on http://{}", if args.demo { "the demo " } else { "" }, listener.local_addr()?));
+    let second_signal = async {
+        signals.next().await;
+        tracing::info!("stopping once the requests under way are answered; a second signal stops at once");
+        stopping.cancel();
+        signals.next().await;
+    };
+    tokio::select! {
+        served = serve(store.with_policy(policy), listener, options, stopping.clone()) => Ok(served?),
+        () = second_signal => Ok(()),
+    }
 }
 
 /// On the first start only. Returns the password if we had to make one up.
@@ -80,7 +112,10 @@ async fn create_admin(store: &Store) -> Result<Option<String>> {
     let password = users::generate_password()?;
     let is_new = users::create_first_admin(store, &password).await?;
     if is_new {
-        eprintln!("Created the user `{}`. Its password is shown only this once: {password}", users::FIRST_ADMIN);
+        announce(&format!(
+            "Created the user `{}`. Its password is shown only this once: {password}",
+            users::FIRST_ADMIN
+        ));
     }
     Ok(is_new.then_some(password))
 }

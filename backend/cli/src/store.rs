@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf};
 
 use anyhow::{Result, anyhow};
-use inferwatch_server::{Clock, Location, Store};
+use inferwatch_server::{Clock, Location, Store, Trail};
 
 #[derive(clap::Args)]
 pub struct StoreArgs {
@@ -20,17 +20,30 @@ impl StoreArgs {
         self.data_dir.is_some() || self.database.is_some()
     }
 
-    pub async fn open(self) -> Result<Store> {
-        let (location, name) = match self.database {
+    /// With what to call it in a message.
+    pub fn location(self) -> (Location, String) {
+        match self.database {
             // The URL may hold a password, so it is not repeated.
             Some(url) => (Location::Url(url), "the --database".to_owned()),
             None => {
                 let folder = self.data_dir.unwrap_or_else(|| own_folder("XDG_DATA_HOME", ".local/share"));
                 (Location::Folder(folder.clone()), format!("the database in {}", folder.display()))
             }
-        };
+        }
+    }
+
+    pub async fn open(self) -> Result<Store> {
+        let (location, name) = self.location();
         Store::open(&location, Clock::system()).await.map_err(|error| anyhow!("cannot open {name}: {error}"))
     }
+}
+
+/// Does `work`, whose change goes into the audit log.
+pub fn audited<F: Future>(command: &str, subject: &str, work: F) -> impl Future<Output = F::Output> + use<F> {
+    let trail = Trail::default();
+    trail.set_deed("command line", command);
+    trail.set_subject(subject);
+    trail.follow(work)
 }
 
 /// Our folder under an XDG base directory.

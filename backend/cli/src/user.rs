@@ -2,7 +2,10 @@ use anyhow::Result;
 use inferwatch_server::users;
 use serde_json::json;
 
-use crate::{output::Output, store::StoreArgs};
+use crate::{
+    output::Output,
+    store::{StoreArgs, audited},
+};
 
 #[derive(clap::Args)]
 #[command(after_help = "A password comes from INFERWATCH_PASSWORD, or is generated and printed once.")]
@@ -29,12 +32,16 @@ enum Action {
 
 pub async fn run(Args { action, store, output }: Args) -> Result<()> {
     let store = store.open().await?;
-    let chosen = std::env::var("INFERWATCH_PASSWORD").ok();
+    let chosen = std::env::var("INFERWATCH_PASSWORD").ok().filter(|password| !password.is_empty());
     let password = chosen.clone().map_or_else(users::generate_password, Ok)?;
     let name = match action {
-        Action::Add { name } => users::add(&store, &name, &password).await.map(|()| name)?,
-        Action::Passwd { name } => users::set_password(&store, &name, &password).await.map(|()| name)?,
-        Action::Remove { name } => return Ok(users::remove(&store, &name).await?),
+        Action::Add { name } => {
+            audited("user add", &name, users::add(&store, &name, &password)).await.map(|()| name)?
+        }
+        Action::Passwd { name } => {
+            audited("user passwd", &name, users::set_password(&store, &name, &password)).await.map(|()| name)?
+        }
+        Action::Remove { name } => return Ok(audited("user remove", &name, users::remove(&store, &name)).await?),
         Action::List => {
             let names = users::list(&store).await?;
             return output.print(&names, || names.join("\n"));

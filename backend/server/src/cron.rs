@@ -1,14 +1,28 @@
 //! Work on a schedule.
 
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio::sync::Mutex;
 use tokio_cron_scheduler::{Job, JobScheduler};
+use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Result};
 
-pub struct Cron(JobScheduler);
+pub struct Cron {
+    scheduler: JobScheduler,
+    stopped: CancellationToken,
+}
 
 /// A cron expression of six fields, seconds first, in UTC.
 #[derive(Clone, Debug)]
 pub struct Schedule(String);
+
+/// An outage would otherwise fill the log with one line.
+const COMPLAIN_EVERY: Duration = Duration::from_secs(60);
 
 impl std::str::FromStr for Schedule {
     type Err = &'static str;
@@ -22,8 +36,9 @@ impl std::str::FromStr for Schedule {
 }
 
 impl Schedule {
-    pub fn every_second() -> Self {
-        Self("* * * * * *".to_owned())
+    /// `seconds` must divide a minute.
+    fn every(seconds: u32) -> Self {
+        Self(format!("{} * * * * *", if seconds < 60 { format!("*/{seconds}") } else { "0".to_owned() }))
     }
 }
 
@@ -32,7 +47,7 @@ impl Cron {
         let cannot_start = || Error::system("cannot start the cron jobs");
         let scheduler = JobScheduler::new().await.map_err(cannot_start())?;
         scheduler.start().await.map_err(cannot_start())?;
-        Ok(Self(scheduler))
+        Ok(Self { scheduler, stopped: CancellationToken::new() })
     }
 
     /// `work` starts at each tick, whether or not its last turn has ended.
@@ -41,11 +56,44 @@ impl Cron {
         F: Future<Output = ()> + Send + 'static,
     {
         let cannot_add = || Error::system("cannot schedule a cron job");
-        let job = Job::new_async(schedule.0.as_str(), move |_, _| Box::pin(work())).map_err(cannot_add())?;
-        self.0.add(job).await.map(drop).map_err(cannot_add())
+        let stopped = self.stopped.clone();
+        let tick = move |_, _| stopped.clone().run_until_cancelled_owned(work()).map(drop).boxed();
+        self.scheduler
+            .add(Job::new_async(schedule.0.as_str(), tick).map_err(cannot_add())?)
+            .await
+            .map(drop)
+            .map_err(cannot_add())
     }
 
+    /// Works on `state` now, and then every so many seconds. A tick is skipped while the last is still at work.
+    pub(crate) async fn every<T: Send + 'static>(
+        &mut self,
+        seconds: u32,
+        what: &'static str,
+        state: T,
+        work: for<'a> fn(&'a mut T) -> BoxFuture<'a, Result<()>>,
+    ) -> Result<()> {
+        let shared = Arc::new(Mutex::new((state, None::<Instant>)));
+        let tick = move || {
+            let turn = shared.clone().try_lock_owned();
+            async move {
+                let Ok(mut turn) = turn else { return };
+                let (state, complained) = &mut *turn;
+                if let Err(error) = work(state).await
+                    && complained.is_none_or(|at| at.elapsed() >= COMPLAIN_EVERY)
+                {
+                    *complained = Some(Instant::now());
+                    tracing::error!("cannot {what}: {error}");
+                }
+            }
+        };
+        tokio::spawn(tick());
+        self.add(&Schedule::every(seconds), tick).await
+    }
+
+    /// A tick that is at work is cut off, and its transaction rolled back.
     pub async fn stop(mut self) -> Result<()> {
-        self.0.shutdown().await.map_err(Error::system("cannot stop the cron jobs"))
+        self.stopped.cancel();
+        self.scheduler.shutdown().await.map_err(Error::system("cannot stop the cron jobs"))
     }
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use inferwatch_domain::{
     ids::ScopeId,
-    point::{Offload, Point},
+    models::ModelGroup,
+    point::{Offload, Point, Workload},
 };
 
 use crate::{
@@ -81,4 +82,9 @@ fn images(curve: &Curve) -> Option<BTreeMap<LineKey, String>> {
         }
     }
     Some(images)
+}
+
+pub async fn scopes_under(tx: &Tx, model: &ModelGroup, workload: Workload) -> Result<Vec<ScopeId>> {
+    let scopes = tx.scopes(Some(&model.keys)).await?.into_iter();
+    Ok(scopes.filter(|(_, scope)| scope.workload == workload).map(|(id, _)| id).collect())
 }

@@ -1,10 +1,12 @@
 //! The one error type, which also becomes every HTTP error.
 
+use std::io::ErrorKind;
+
 use actix_web::{HttpResponse, ResponseError, http::StatusCode};
 use inferwatch_domain::{candidate::Refusal, family::FamilyFileError, ids::RunNumber};
 use serde_json::json;
 
-use crate::{github::Fault, watch::RegistryError};
+use crate::{github::Fault, limits::Limit, watch::RegistryError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -22,6 +24,8 @@ pub enum Error {
     Conflict(String),
     #[error("the request body is larger than {0} bytes")]
     TooLarge(u64),
+    #[error("{0}")]
+    OverLimit(Limit),
     #[error("Unknown model")]
     UnknownModel { allowed: Vec<String> },
     #[error("Run {run} {}", .problem.message())]
@@ -46,7 +50,11 @@ pub enum Error {
     #[error(transparent)]
     Shared(std::sync::Arc<Self>),
     #[error("database: {0}")]
-    Database(#[from] sea_orm::DbErr),
+    Database(#[source] sea_orm::DbErr),
+    #[error("the database does not answer: {0}")]
+    DatabaseAway(String),
+    #[error("the disk is full: {0}")]
+    DiskFull(String),
     #[error("a stored value cannot be read: {0}")]
     Corrupt(String),
     #[error("{doing}: {source}")]
@@ -110,7 +118,41 @@ impl Error {
     pub fn system<E: Into<Box<dyn std::error::Error + Send + Sync>>>(
         doing: impl Into<String>,
     ) -> impl FnOnce(E) -> Self {
-        |source| Self::System { doing: doing.into(), source: source.into() }
+        |source| {
+            let (doing, source) = (doing.into(), source.into());
+            match source.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
+                Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => Self::DiskFull(doing),
+                _ => Self::System { doing, source },
+            }
+        }
+    }
+
+    pub fn limit(&self) -> Option<Limit> {
+        match self {
+            Self::OverLimit(limit) => Some(*limit),
+            Self::Shared(error) => error.limit(),
+            _ => None,
+        }
+    }
+
+    fn retry_after(&self) -> Option<u64> {
+        match self {
+            Self::UnofficialRun { problem, .. } => problem.retry_after(),
+            Self::OverLimit(limit) => limit.retry_after(),
+            Self::DatabaseAway(_) => Some(5),
+            Self::DiskFull(_) => Some(60),
+            _ => None,
+        }
+    }
+
+    /// What a caller hears of a fault of ours, whose cause may name hosts and paths and so goes only to the log.
+    fn without_cause(&self) -> Option<&'static str> {
+        match self {
+            Self::DatabaseAway(_) => Some("the database does not answer; try again shortly"),
+            Self::DiskFull(_) => Some("the server's disk is full, and nothing was stored"),
+            Self::Database(_) | Self::Corrupt(_) | Self::System { .. } => Some("Internal server error"),
+            _ => None,
+        }
     }
 }
 
@@ -131,6 +173,9 @@ impl ResponseError for Error {
             Self::UnofficialRun { problem, .. } => problem.status(),
             Self::Conflict(_) | Self::Refused(_) => StatusCode::CONFLICT,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::OverLimit(limit) => limit.status(),
+            Self::DatabaseAway(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::DiskFull(_) => StatusCode::INSUFFICIENT_STORAGE,
             Self::Registry(_) | Self::Github(_) | Self::Source(_) | Self::NoSuchAnswer(_) => StatusCode::BAD_GATEWAY,
             Self::Database(_) | Self::Corrupt(_) | Self::System { .. } => StatusCode::INTERNAL_SERVER_ERROR,
         }
@@ -145,19 +190,17 @@ impl ResponseError for Error {
         if status == StatusCode::UNAUTHORIZED {
             response.insert_header(("WWW-Authenticate", "Bearer"));
         }
-        if let Self::UnofficialRun { problem, .. } = self
-            && let Some(seconds) = problem.retry_after()
-        {
+        if let Some(seconds) = self.retry_after() {
             response.insert_header(("Retry-After", seconds));
+        }
+        if let Some(plain) = self.without_cause() {
+            tracing::error!(%error, "a request failed");
+            return response.json(json!({ "error": plain }));
         }
         response.json(match self {
             Self::UnknownModel { allowed } => json!({ "error": error, "param": "model", "allowed": allowed }),
             Self::UnofficialRun { run, problem } => {
                 json!({ "error": error, "code": problem.to_string(), "runId": run })
-            }
-            _ if status == StatusCode::INTERNAL_SERVER_ERROR => {
-                tracing::error!(%error, "a request failed");
-                json!({ "error": "Internal server error" })
             }
             _ => json!({ "error": error }),
         })

@@ -52,7 +52,7 @@ pub async fn load(tx: &Tx, entries: &BTreeMap<String, Family>, source: RevisionS
 
 /// The families as they are now, approvals included, as a family file.
 pub async fn export_families(store: &Store) -> Result<String> {
-    export_for(store, true).await
+    export_for(&store.read().await?, true).await
 }
 
 /// Only an admin sees the secrets that are written out in a family.
@@ -60,14 +60,18 @@ pub fn shown_to(is_admin: bool, family: StoredFamily) -> (String, Family) {
     (family.key, if is_admin { family.spec } else { without_secrets(&family.spec) })
 }
 
-pub async fn export_for(store: &Store, is_admin: bool) -> Result<String> {
-    let families = store.read().await?.families().await?.into_iter().map(|family| shown_to(is_admin, family));
+pub async fn export_for(tx: &Tx, is_admin: bool) -> Result<String> {
+    let families = tx.families().await?.into_iter().map(|family| shown_to(is_admin, family));
     families_yaml(&families.collect()).map_err(unwritable)
 }
 
 /// `site` is the web app's address, which the entries link to.
 pub async fn export_changelog(store: &Store, site: &str) -> Result<String> {
-    perf_changelog_yaml(&store.read().await?.changelog().await?, site).map_err(unwritable)
+    changelog_yaml(&store.read().await?, site).await
+}
+
+pub async fn changelog_yaml(tx: &Tx, site: &str) -> Result<String> {
+    perf_changelog_yaml(&tx.changelog().await?, site).map_err(unwritable)
 }
 
 fn unwritable(error: ExportError) -> Error {

@@ -1,4 +1,4 @@
-//! Starting the server: the API and web app, and the cron jobs behind them.
+//! Starting and stopping the server.
 
 use std::{collections::BTreeMap, net::TcpListener, sync::Arc, time::Duration};
 
@@ -8,20 +8,20 @@ use actix_web::{
     web,
 };
 use inferwatch_domain::{api::Demo, family::Family};
-use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Error, Result,
-    api::{self, Cache, Context},
+    api::{self, Cache, Context, Feed},
     auth::Sessions,
-    conductor::repairs,
-    cron::{Cron, Schedule},
+    background,
+    cron::Schedule,
     demo, families,
-    github::{self, Github, GithubSettings},
-    notify,
-    queue::Reaper,
-    store::{Duty, RevisionSource, Store},
-    watch::{Registries, RegistrySettings, Releases, Scan, Watcher},
+    github::{Github, GithubSettings},
+    limits::{LimitSettings, Limits, SignIns},
+    store::{RevisionSource, Store},
+    telemetry::Telemetry,
+    watch::{Registries, RegistrySettings, Releases, Watcher},
 };
 
 pub struct ServeOptions {
@@ -30,13 +30,25 @@ pub struct ServeOptions {
     pub scan_cron: Schedule,
     pub registries: RegistrySettings,
     pub github: Option<GithubSettings>,
+    pub limits: LimitSettings,
+    /// How long a job's log is kept; for good without it.
+    pub keep_logs: Option<Duration>,
     /// Fills the store, which must be empty, with the demo.
     pub demo: Option<Demo>,
 }
 
-/// Serves until SIGINT or SIGTERM.
-pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -> Result<()> {
-    let ServeOptions { families, scan_cron, registries, github, demo } = options;
+/// How long requests that are under way may take once the server is told to stop.
+const GRACE: Duration = Duration::from_secs(30);
+const CLOSING: Duration = Duration::from_secs(2);
+
+/// Serves until `stopping` is cancelled, and then finishes the requests that are under way.
+pub async fn serve(
+    store: Store,
+    listener: TcpListener,
+    options: ServeOptions,
+    stopping: CancellationToken,
+) -> Result<()> {
+    let ServeOptions { families, scan_cron, registries, github, limits, keep_logs, demo } = options;
     if demo.is_some() {
         demo::seed(&store).await?;
     }
@@ -48,29 +60,20 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
         tracing::info!(added, changed, unchanged, "loaded the family file");
     }
 
-    let registries = Registries::new(registries);
-    let watcher = Arc::new(Watcher::new(store.clone(), registries));
-    tokio::spawn(watcher.clone().scan_and_log(Scan::BaselinesOnly));
-    let (scanning, leases) = (watcher.clone(), (store.clone(), Arc::<Mutex<Reaper>>::default()));
-    let mut cron = Cron::start().await?;
-    cron.add(&scan_cron, move || scanning.clone().scan_and_log(Scan::Scheduled)).await?;
-    every_second(&mut cron, &leases, "check the leases", reap).await?;
-
-    every_second(&mut cron, &store, "send notices", |store| async move { notify::deliver(&store).await }).await?;
-    every_second(&mut cron, &store, "ask the adviser", consult).await?;
-
+    let watcher = Arc::new(Watcher::new(store.clone(), Registries::new(registries)));
     let github = github.map(|settings| Github::new(store.clone(), settings)).transpose()?;
-    if let Some(repository) = &github {
-        every_second(&mut cron, repository, "keep the leases for GitHub", Github::keep_leases).await?;
-        every_second(&mut cron, repository, "drive the pools on GitHub", github::pool::drive).await?;
-        every_second(&mut cron, repository, "update the pull requests", github::pulls::show_all).await?;
-    }
+    let cron = background::start(&store, watcher.clone(), github.as_ref(), &scan_cron, keep_logs).await?;
     let context = web::Data::new(Context {
         github,
         sessions: Sessions::load(&store).await?,
         store: store.clone(),
         releases: Releases::new(watcher.clone()),
         cache: Cache::default(),
+        feed: Feed::default(),
+        limits: Limits::new(limits),
+        sign_ins: SignIns::default(),
+        telemetry: Telemetry::new()?,
+        stopping: stopping.clone(),
         watcher,
         demo,
     });
@@ -79,48 +82,19 @@ pub async fn serve(store: Store, listener: TcpListener, options: ServeOptions) -
             .app_data(context.clone())
             .wrap(from_fn(api::audit::record))
             .wrap(Compress::default())
-            .wrap(from_fn(api::cors::headers))
+            .wrap(from_fn(api::envelope::wrap))
             .configure(api::routes)
     };
     // A runner that hangs up during its long poll must not be leased a job.
-    let server = HttpServer::new(app).h1_allow_half_closed(false).shutdown_timeout(2);
-    server
-        .listen(listener)
-        .map_err(Error::system("cannot listen"))?
-        .run()
-        .await
-        .map_err(Error::system("cannot serve"))?;
-    cron.stop().await
-}
-
-/// One server asks, since each question costs money.
-async fn consult(store: Store) -> Result<()> {
-    match store.take_turn(Duty::Advising, Duration::ZERO).await? {
-        Some(_turn) => repairs::consult(&store).await,
-        None => Ok(()),
-    }
-}
-
-async fn reap((store, reaper): (Store, Arc<Mutex<Reaper>>)) -> Result<()> {
-    reaper.lock().await.tick(&store).await
-}
-
-/// A tick is skipped while the last is still at work.
-async fn every_second<T, F>(cron: &mut Cron, state: &T, what: &'static str, work: fn(T) -> F) -> Result<()>
-where
-    T: Clone + Send + Sync + 'static,
-    F: Future<Output = Result<()>> + Send + 'static,
-{
-    let state = Arc::new(Mutex::new(state.clone()));
-    let tick = move || {
-        let turn = state.clone().try_lock_owned();
-        async move {
-            if let Ok(state) = turn
-                && let Err(error) = work(T::clone(&state)).await
-            {
-                tracing::error!("cannot {what}: {error}");
-            }
-        }
+    let server = HttpServer::new(app).h1_allow_half_closed(false);
+    let server = server.shutdown_signal(stopping.clone().cancelled_owned()).shutdown_timeout(GRACE.as_secs());
+    let listening = server.listen(listener).map_err(Error::system("cannot listen"))?;
+    let serving = async { listening.run().await.map_err(Error::system("cannot serve")) };
+    // At once, or leases would be taken from runners that can no longer get through.
+    let ticking = async {
+        stopping.cancelled().await;
+        cron.stop().await
     };
-    cron.add(&Schedule::every_second(), tick).await
+    tokio::try_join!(serving, ticking)?;
+    tokio::time::timeout(CLOSING, store.close()).await.unwrap_or(Ok(()))
 }

@@ -214,6 +214,8 @@ impl World {
 
 pub async fn runner_token(store: &Store, pools: &[&str]) -> TokenInfo {
     let pools = Some(pools.iter().map(|pool| pool.to_string()).collect());
-    tokens::create(store, NewToken { name: "runner".into(), role: Role::Runner, pools }).await.unwrap();
+    tokens::create(store, NewToken { name: "runner".into(), role: Role::Runner, pools, expires_in: None })
+        .await
+        .unwrap();
     tokens::list(store).await.unwrap().pop().unwrap()
 }

@@ -8,13 +8,13 @@ use utoipa::ToSchema;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AuditEntry {
     pub at: DateTime<Utc>,
-    /// An admin's name, or `token NAME`.
+    /// An admin's name, `token NAME` or `command line`.
     pub actor: String,
-    /// The method and the route after `/api/v1/admin/`.
+    /// The method and the route after `/api/v1/admin/`, or the command.
     pub action: String,
     /// What the request named, never with a secret.
     pub subject: String,
-    /// The answer's HTTP status.
+    /// The answer's HTTP status; 200 for a command.
     pub status: u16,
 }
 

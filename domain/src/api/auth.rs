@@ -41,6 +41,9 @@ pub struct NewToken {
     /// The pools that a runner with this token may join; any, if there is none.
     #[serde(default)]
     pub pools: Option<Vec<String>>,
+    /// Its lifetime in seconds: a year by default, and ten at most.
+    #[serde(default)]
+    pub expires_in: Option<u32>,
 }
 
 /// The only time that a token's secret is shown.
@@ -48,6 +51,7 @@ pub struct NewToken {
 pub struct CreatedToken {
     pub id: TokenId,
     pub token: String,
+    pub expires_at: DateTime<Utc>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -57,5 +61,6 @@ pub struct TokenInfo {
     pub role: Role,
     pub pools: Vec<String>,
     pub created_at: DateTime<Utc>,
+    pub expires_at: DateTime<Utc>,
     pub revoked_at: Option<DateTime<Utc>>,
 }

@@ -74,10 +74,30 @@ pub struct CandidateDetail {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Parked {
+    pub code: Wait,
     pub reason: String,
     pub since: DateTime<Utc>,
     /// Where it is known: the end of a pause, or of the budget's day.
     pub until: Option<DateTime<Utc>>,
+}
+
+/// What a candidate waits for, as a word for metrics and logs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Wait {
+    Start,
+    Approval,
+    FirstBaseline,
+    JobsEnding,
+    Adviser,
+    GpuHours,
+    NoRunner,
+    NoFittingRunner,
+    RunnersOutOfService,
+    PairedRunner,
+    BackingOff,
+    RunnersBusy,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]

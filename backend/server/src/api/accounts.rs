@@ -1,5 +1,5 @@
 use actix_web::{
-    delete, get, post,
+    HttpRequest, delete, get, post,
     web::{Json, Path},
 };
 use inferwatch_domain::{
@@ -10,17 +10,31 @@ use inferwatch_domain::{
 use super::{
     Ctx,
     extract::{Admin, Body},
+    reader,
 };
 use crate::{
     Result,
     auth::{Caller, tokens},
 };
 
+const MAX_LOGIN: u64 = 16 * 1024;
+
 /// Exchanges a password for a session.
 #[utoipa::path(request_body = Login, responses((status = 200, body = Session)), tag = "accounts")]
 #[post("/api/v1/auth/login")]
-pub async fn login(ctx: Ctx, body: Body) -> Result<Json<Session>> {
-    Ok(Json(Session { token: ctx.sessions.sign_in(&ctx.store, body.json().await?).await? }))
+pub async fn login(ctx: Ctx, request: HttpRequest, body: Body) -> Result<Json<Session>> {
+    let (client, given) = (reader::client(&ctx, &request), body.up_to(MAX_LOGIN).json::<Login>().await?);
+    let check = async {
+        let user = given.username.clone();
+        let signed = ctx.sessions.sign_in(&ctx.store, given).await;
+        match &signed {
+            Ok(_) => tracing::info!(user, %client, "signed in"),
+            // The name is left out, since people type passwords there.
+            Err(error) => tracing::warn!(%client, "a sign-in failed: {error}"),
+        }
+        signed
+    };
+    Ok(Json(Session { token: ctx.sign_ins.attempt(client, check).await? }))
 }
 
 /// Whose a token is.

@@ -5,6 +5,7 @@ use actix_web::{
     body::MessageBody,
     dev::{ServiceRequest, ServiceResponse},
     get,
+    http::StatusCode,
     middleware::Next,
     web::{Json, Query},
 };
@@ -16,7 +17,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Ctx, extract::Admin};
-use crate::Result;
+use crate::{Result, store::Trail};
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -24,10 +25,7 @@ struct Page {
     offset: Option<u32>,
 }
 
-struct Subject(String);
-
 const PAGE: u64 = 100;
-const LONGEST: usize = 500;
 /// Only these fields of a body are kept, so a new secret cannot end up here.
 const NAMING: [&str; 9] = ["name", "key", "username", "role", "pools", "family", "image", "run", "reason"];
 
@@ -43,26 +41,34 @@ pub async fn record(
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> Result<ServiceResponse<impl MessageBody>, actix_web::Error> {
-    let response = next.call(request).await?;
-    if let Some((ctx, entry)) = entry(response.request(), response.status().as_u16()) {
-        let storing = async {
-            let tx = ctx.store.write().await?;
-            tx.insert_audit_entry(entry).await?;
-            tx.commit().await
-        };
-        // The change is made by now, so its caller must still hear of it.
-        if let Err(error) = storing.await {
-            tracing::error!("cannot add to the audit log: {error}");
-        }
+    let Some(ctx) = action(request.request()).and_then(|_| request.app_data::<Ctx>()).cloned() else {
+        return next.call(request).await;
+    };
+    let trail = Trail::default();
+    trail.set_subject(request.query_string());
+    request.extensions_mut().insert(trail.clone());
+    let response = trail.follow(next.call(request)).await?;
+    // Refusals past the rate limit are left out, or a token of the wrong role could fill the disk.
+    if response.status() != StatusCode::TOO_MANY_REQUESTS
+        && let Err(error) = trail.conclude(&ctx.store, response.status().as_u16()).await
+    {
+        tracing::error!("cannot add to the audit log: {error}");
     }
     Ok(response)
 }
 
+pub(super) fn note_caller(request: &HttpRequest, Identity { name, role }: Identity) {
+    if let Some((trail, action)) = request.extensions().get::<Trail>().zip(action(request)) {
+        let actor = if role == Role::Admin { name } else { format!("token {name}") };
+        trail.set_deed(&actor, &format!("{} {action}", request.method()));
+    }
+}
+
 /// Keeps what a body names: some fields of a JSON object, or the families of a family file.
 pub(super) fn note_body(request: &HttpRequest, body: &str) {
-    let names: Vec<String> = match (action(request), serde_json::from_str::<Map<String, Value>>(body)) {
-        (None, _) => return,
-        (Some("families"), Err(_)) => {
+    let Some(action) = action(request) else { return };
+    let names: Vec<String> = match (action, serde_json::from_str::<Map<String, Value>>(body)) {
+        ("families", Err(_)) => {
             let keys = body.lines().filter(|line| !line.starts_with([' ', '#']));
             keys.filter_map(|line| line.trim_end().strip_suffix(':')).map(str::to_owned).collect()
         }
@@ -72,25 +78,11 @@ pub(super) fn note_body(request: &HttpRequest, body: &str) {
             given.map(|(key, value)| format!("{key}={value}")).collect()
         }
     };
-    request.extensions_mut().insert(Subject(names.join(" ")));
+    request.extensions().get::<Trail>().inspect(|trail| trail.set_subject(&names.join(" ")));
 }
 
 fn action(request: &HttpRequest) -> Option<&str> {
     // As it was routed, with escaped letters decoded.
     let action = request.match_info().as_str().strip_prefix("/api/v1/admin/")?;
     (!request.method().is_safe() && action != "families/preview").then_some(action)
-}
-
-fn entry(request: &HttpRequest, status: u16) -> Option<(Ctx, AuditEntry)> {
-    let (action, ctx, known) = (action(request)?, request.app_data::<Ctx>()?, request.extensions());
-    let Identity { name, role } = known.get()?;
-    let storable = |text: &str| text.chars().filter(|letter| !letter.is_control()).take(LONGEST).collect();
-    let entry = AuditEntry {
-        at: ctx.store.now(),
-        actor: if *role == Role::Admin { name.clone() } else { format!("token {name}") },
-        action: storable(&format!("{} {action}", request.method())),
-        subject: storable(known.get::<Subject>().map_or(request.query_string(), |subject| &subject.0)),
-        status,
-    };
-    Some((ctx.clone(), entry))
 }

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     Result, curves,
     store::{CurveFilter, Tx},
-    views,
+    views::{self, for_calculator, is_in_history},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -164,24 +164,5 @@ async fn scopes_of(tx: &Tx, query: &OneWorkload) -> Result<Vec<ScopeId>> {
             .map(|(isl, osl)| Workload::Fixed { isl, osl }),
     };
     let (name, workload) = given(&query.model).zip(workload).ok_or(refusal(REQUIRED))?;
-    let scopes = tx.scopes(Some(&model(tx, Some(name)).await?.keys)).await?;
-    Ok(scopes.into_iter().filter(|(_, scope)| scope.workload == workload).map(|(id, _)| id).collect())
-}
-
-fn is_in_history(metric: &str) -> bool {
-    !matches!(metric.split_once('_'), Some(("mean" | "std", "ttft" | "tpot" | "e2el" | "intvty" | "itl")))
-}
-
-fn for_calculator(mut row: BenchmarkRow) -> BenchmarkRow {
-    row.metrics.retain(|metric| {
-        let is_latency = matches!(
-            metric.split_once('_'),
-            Some(("median" | "p75" | "p90", "intvty" | "itl" | "full_response_itl" | "e2el" | "ttlt" | "ttft"))
-        );
-        is_latency
-            || ["tput_per_gpu", "_pp", "dcp_size", "pcp_size", "_cache_hit_rate"]
-                .iter()
-                .any(|ending| metric.ends_with(ending))
-    });
-    BenchmarkRow { power: None, ..row }
+    curves::scopes_under(tx, &model(tx, Some(name)).await?, workload).await
 }

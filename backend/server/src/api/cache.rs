@@ -11,10 +11,11 @@ use actix_web::{
     http::header::{self, HeaderValue},
     web::Bytes,
 };
+use futures_util::future::LocalBoxFuture;
 use inferwatch_domain::hash::sha256;
 use serde::Serialize;
 
-use super::{Context, csv};
+use super::{Context, csv, reader::Reader};
 use crate::{
     Error, Result,
     store::{FRESHNESS, Store, Tx},
@@ -24,6 +25,8 @@ pub struct Cache {
     answers: moka::future::Cache<Key, Arc<Answer>>,
     /// The data's version, and when the read of it began.
     version: Mutex<Option<(u64, Instant)>>,
+    /// Held while the version is read, so that a crowd makes one query.
+    asking: tokio::sync::Mutex<()>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -62,28 +65,55 @@ impl Default for Cache {
                 .eviction_policy(moka::policy::EvictionPolicy::lru())
                 .build(),
             version: Mutex::default(),
+            asking: tokio::sync::Mutex::default(),
         }
     }
 }
 
 impl Cache {
+    pub fn bytes(&self) -> u64 {
+        self.answers.weighted_size()
+    }
+
+    async fn get_or_make(&self, key: Key, make: LocalBoxFuture<'_, Result<Arc<Answer>>>) -> Result<Arc<Answer>> {
+        let mut make = Some(make);
+        loop {
+            let own = async { make.take().ok_or_else(|| Error::system("cannot answer")("tried twice"))?.await };
+            match self.answers.try_get_with_by_ref(&key, own).await {
+                // That it waited on a caller who was over their rate is no reason to refuse this one.
+                Err(error) if make.is_some() && matches!(*error, Error::OverLimit(_)) => {}
+                made => return made.map_err(Error::Shared),
+            }
+        }
+    }
+
     /// Another process may have changed the data, so the database is asked again after [`FRESHNESS`].
     async fn version(&self, store: &Store) -> Result<u64> {
-        let known = || self.version.lock().unwrap_or_else(PoisonError::into_inner);
-        let last = *known();
-        if let Some((version, _)) = last.filter(|(_, asked)| asked.elapsed() < FRESHNESS) {
+        let (arrived, known) = (Instant::now(), || self.version.lock().unwrap_or_else(PoisonError::into_inner));
+        let fresh = || known().filter(|(_, asked)| arrived < *asked + FRESHNESS).map(|(version, _)| version);
+        // While the database is away, what is in memory is the newest that anyone can know.
+        if let Some(version) = fresh().or_else(|| known().filter(|_| store.is_away()).map(|(version, _)| version)) {
             return Ok(version);
         }
-        let asked = Instant::now();
-        let version = store.public_version().await?;
-        if known().replace((version, asked)).is_some_and(|(before, _)| before < version) {
+        let _only = self.asking.lock().await;
+        if let Some(version) = fresh() {
+            return Ok(version);
+        }
+        let (asked, last) = (Instant::now(), known().map(|(version, _)| version));
+        let version = match (store.public_version().await, last) {
+            (Err(Error::DatabaseAway(_)), Some(last)) => return Ok(last),
+            (read, _) => read?,
+        };
+        *known() = Some((version, asked));
+        if last.is_some_and(|last| last != version) {
             self.answers.invalidate_all();
         }
         Ok(version)
     }
 }
 
-/// Answers with what `compute` gives for this address, as JSON or CSV. Callers that miss together wait for one result.
+/// Answers with what `compute` gives for this address, as JSON or CSV. Callers that miss together wait for one result,
+/// and only the one that makes it is counted against a rate.
 pub async fn cached<T: Serialize>(
     ctx: &Context,
     request: &HttpRequest,
@@ -96,7 +126,9 @@ pub async fn cached<T: Serialize>(
         Some(answer) => answer,
         None => {
             let make = async {
-                let value = compute(&ctx.store.read().await?).await?;
+                ctx.telemetry.count_cache_miss();
+                let reader = Reader::begin(ctx, request).await?;
+                let value = compute(&reader).await?;
                 let plain = if is_csv {
                     csv::of(&value)?
                 } else {
@@ -106,7 +138,7 @@ pub async fn cached<T: Serialize>(
                 let packing = tokio::task::spawn_blocking(move || Answer::new(plain, coding));
                 packing.await.map_err(Error::system("cannot compress an answer"))?.map(Arc::new)
             };
-            Box::pin(ctx.cache.answers.try_get_with(key, make)).await.map_err(Error::Shared)?
+            ctx.cache.get_or_make(key, Box::pin(make)).await?
         }
     };
 

@@ -15,6 +15,7 @@ use inferwatch_domain::{
 use super::{
     Ctx,
     extract::{Admin, Body},
+    reader::Reader,
 };
 use crate::{
     Result,
@@ -26,15 +27,15 @@ use crate::{
 /// Every candidate, newest first.
 #[utoipa::path(responses((status = 200, body = [CandidateSummary])), tag = "candidates")]
 #[get("/api/v1/candidates")]
-pub async fn list(ctx: Ctx) -> Result<Json<Vec<CandidateSummary>>> {
-    Ok(Json(ctx.store.read().await?.candidates().await?.iter().map(views::candidate_summary).collect()))
+pub async fn list(tx: Reader) -> Result<Json<Vec<CandidateSummary>>> {
+    Ok(Json(tx.candidates().await?.iter().map(views::candidate_summary).collect()))
 }
 
 /// A candidate with its comparison, jobs and timeline.
 #[utoipa::path(params(("id" = i64, Path)), responses((status = 200, body = CandidateDetail)), tag = "candidates")]
 #[get("/api/v1/candidates/{id}")]
-pub async fn one(ctx: Ctx, id: Path<CandidateId>) -> Result<Json<CandidateDetail>> {
-    detail(&ctx, *id).await
+pub async fn one(tx: Reader, id: Path<CandidateId>) -> Result<Json<CandidateDetail>> {
+    views::candidate_detail(&tx, *id).await.map(Json)
 }
 
 /// Opens a candidate for any image.

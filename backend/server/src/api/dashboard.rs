@@ -20,6 +20,7 @@ use super::{
     Ctx,
     cache::cached,
     parameters::{day, given, model, refusal},
+    reader::Reader,
 };
 use crate::{
     Result, curves,
@@ -92,24 +93,23 @@ pub async fn history(ctx: Ctx, request: HttpRequest, view: Query<OneView>) -> Re
 /// A run's evals, published or not, with the ids that their samples go by.
 #[utoipa::path(params(("id" = i64, Path)), responses((status = 200, body = [EvaluationRow])), tag = "runs")]
 #[get("/api/v1/runs/{id}/evals")]
-pub async fn run_evals(ctx: Ctx, id: Path<RunNumber>) -> Result<Json<Vec<EvaluationRow>>> {
-    views::dashboard::run_evals(&ctx.store.read().await?, *id).await.map(Json)
+pub async fn run_evals(tx: Reader, id: Path<RunNumber>) -> Result<Json<Vec<EvaluationRow>>> {
+    views::dashboard::run_evals(&tx, *id).await.map(Json)
 }
 
 /// Twenty of the questions that one eval passed and another failed.
 #[utoipa::path(params(TwoEvals), responses((status = 200, body = Flips)), tag = "results")]
 #[get("/api/v1/eval-flips")]
-pub async fn flips(ctx: Ctx, query: Query<TwoEvals>) -> Result<Json<Flips>> {
+pub async fn flips(tx: Reader, query: Query<TwoEvals>) -> Result<Json<Flips>> {
     let offset = query.offset.unwrap_or(0) as usize;
-    views::dashboard::flips(&ctx.store.read().await?, query.old, query.new, offset).await.map(Json)
+    views::dashboard::flips(&tx, query.old, query.new, offset).await.map(Json)
 }
 
 impl OneView {
     async fn scopes(&self, tx: &Tx) -> Result<Vec<ScopeId>> {
-        let keys = model(tx, given(&self.model)).await?.keys;
+        let group = model(tx, given(&self.model)).await?;
         let workload = given(&self.sequence).and_then(Workload::from_sequence).ok_or(refusal("Unknown sequence"))?;
-        let scopes = tx.scopes(Some(&keys)).await?.into_iter();
-        Ok(scopes.filter(|(_, scope)| scope.workload == workload).map(|(id, _)| id).collect())
+        curves::scopes_under(tx, &group, workload).await
     }
 }
 

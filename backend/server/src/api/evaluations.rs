@@ -13,6 +13,7 @@ use super::{
     Ctx,
     cache::cached,
     parameters::{IDS, day, given, model, number, refusal, switch},
+    reader::Reader,
 };
 use crate::{
     Result,
@@ -71,7 +72,7 @@ pub async fn evaluations(ctx: Ctx, request: HttpRequest, query: Query<Evals>) ->
 /// A page of one eval's questions and answers.
 #[utoipa::path(params(Samples), responses((status = 200, body = EvalSamples)), tag = "results")]
 #[get("/api/v1/eval-samples")]
-pub async fn eval_samples(ctx: Ctx, query: Query<Samples>) -> Result<Json<EvalSamples>> {
+pub async fn eval_samples(tx: Reader, query: Query<Samples>) -> Result<Json<EvalSamples>> {
     const NEEDS_ID: &str = "eval_result_id is required and must be a positive integer";
     let eval = EvalId(number(&query.eval_result_id, IDS, NEEDS_ID)?.ok_or(refusal(NEEDS_ID))?);
     let doc_id = number(&query.doc_id, 0..=i64::MAX, "doc_id must be a non-negative integer")?;
@@ -83,5 +84,5 @@ pub async fn eval_samples(ctx: Ctx, query: Query<Samples>) -> Result<Json<EvalSa
     };
     let (offset, limit) =
         (clamped(&query.offset, 0, i32::MAX.into()).unwrap_or(0), clamped(&query.limit, 1, 500).unwrap_or(200));
-    views::eval_samples(&ctx.store.read().await?, eval, SamplePage { filter, offset, limit, doc_id }).await.map(Json)
+    views::eval_samples(&tx, eval, SamplePage { filter, offset, limit, doc_id }).await.map(Json)
 }

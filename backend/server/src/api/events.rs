@@ -6,42 +6,66 @@ use actix_web::{HttpRequest, HttpResponse, get, http::header, web::Bytes};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 
-use super::Ctx;
-use crate::{Result, store::Store};
+use super::{
+    Context, Ctx,
+    reader::{self, Reader},
+};
+use crate::{Error, Result};
 
-const LOOK_AGAIN: Duration = Duration::from_millis(500);
+/// What follows each event, briefly kept so that all the streams that have seen it share one query.
+pub struct Feed(moka::future::Cache<i64, Frames>);
+
+/// Events as they are sent, and the id of the last.
+type Frames = (Bytes, i64);
+
+const LOOK_AGAIN: Duration = Duration::from_millis(250);
 /// Looks between comments that keep a proxy from closing a quiet stream.
-const QUIET_LOOKS: u32 = 30;
+const QUIET_LOOKS: u32 = 60;
+
+impl Default for Feed {
+    fn default() -> Self {
+        Self(moka::future::Cache::builder().time_to_live(LOOK_AGAIN).build())
+    }
+}
 
 /// Server-sent events, one for each step of any candidate. `Last-Event-ID` resumes after a break.
 #[utoipa::path(responses((status = 200, body = String, content_type = "text/event-stream")), tag = "candidates")]
 #[get("/api/v1/events")]
 pub async fn events(ctx: Ctx, request: HttpRequest) -> Result<HttpResponse> {
-    let after = match request.headers().get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok()) {
-        Some(seen) => seen,
-        None => ctx.store.read().await?.last_event().await?,
-    };
-    let later = stream::try_unfold((ctx.store.clone(), after), async |(store, after)| {
-        next_frames(&store, after).await.map(|(frames, last)| Some((Bytes::from(frames), (store, last))))
+    let slot = ctx.limits.open_stream(reader::client(&ctx, &request))?;
+    let newest = Reader::begin(&ctx, &request).await?.last_event().await?;
+    let seen = request.headers().get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
+    let after = seen.map_or(newest, |seen: i64| seen.clamp(0, newest));
+    let stopping = ctx.stopping.clone().cancelled_owned();
+    let later = stream::try_unfold((ctx, after, slot), async |(ctx, after, slot)| {
+        next_frames(&ctx, after).await.map(|(frames, last)| Some((frames, (ctx, last, slot))))
     });
     let opening = stream::once(async { Ok(Bytes::from_static(b": connected\n\n")) });
     let mut response = HttpResponse::Ok();
-    // Compression would hold events back.
+    // Compression would hold events back, and so would nginx.
     response.content_type("text/event-stream").insert_header(header::ContentEncoding::Identity);
-    Ok(response.insert_header((header::CACHE_CONTROL, "no-cache")).streaming(opening.chain(later)))
+    response.insert_header(("X-Accel-Buffering", "no")).insert_header((header::CACHE_CONTROL, "no-cache"));
+    Ok(response.streaming(opening.chain(later.take_until(stopping))))
 }
 
-async fn next_frames(store: &Store, after: i64) -> Result<(String, i64)> {
+async fn next_frames(ctx: &Context, after: i64) -> Result<Frames> {
     for _ in 0..QUIET_LOOKS {
-        let new = store.read().await?.events_after(after).await?;
-        if let Some((last, ..)) = new.last() {
-            let frames = new.iter().map(|(id, candidate, entry)| {
-                let data = json!({ "candidate": candidate, "at": entry.at, "state": entry.state, "message": entry.message, "event": entry.event });
-                format!("id: {id}\ndata: {data}\n\n")
-            });
-            return Ok((frames.collect(), *last));
+        let (frames, last) = ctx.feed.0.try_get_with(after, frames_after(ctx, after)).await.map_err(Error::Shared)?;
+        if last > after {
+            return Ok((frames, last));
         }
         tokio::time::sleep(LOOK_AGAIN).await;
     }
-    Ok((": quiet\n\n".to_owned(), after))
+    Ok((Bytes::from_static(b": quiet\n\n"), after))
+}
+
+async fn frames_after(ctx: &Context, after: i64) -> Result<Frames> {
+    let new = Reader::already_charged(ctx).await?.events_after(after).await?;
+    let frames = new.iter().map(|(id, candidate, entry)| {
+        let data = json!({
+            "candidate": candidate, "at": entry.at, "state": entry.state, "message": entry.message, "event": entry.event,
+        });
+        format!("id: {id}\ndata: {data}\n\n")
+    });
+    Ok((frames.collect::<String>().into(), new.last().map_or(after, |(id, ..)| *id)))
 }

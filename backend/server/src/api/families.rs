@@ -10,7 +10,8 @@ use inferwatch_domain::{
 
 use super::{
     Ctx,
-    extract::{Admin, Body},
+    extract::{Admin, Body, site},
+    reader::Reader,
 };
 use crate::{Result, conductor::baseline, families, store::RevisionSource, views, watch::Scan};
 
@@ -19,8 +20,7 @@ const YAML: &str = "application/yaml; charset=utf-8";
 /// Every family, and where it stands.
 #[utoipa::path(responses((status = 200, body = [FamilyInfo])), tag = "families")]
 #[get("/api/v1/families")]
-pub async fn list(ctx: Ctx) -> Result<Json<Vec<FamilyInfo>>> {
-    let tx = ctx.store.read().await?;
+pub async fn list(tx: Reader) -> Result<Json<Vec<FamilyInfo>>> {
     let mut all = Vec::new();
     for family in tx.families().await? {
         all.push(views::family_info(&tx, family).await?);
@@ -31,31 +31,29 @@ pub async fn list(ctx: Ctx) -> Result<Json<Vec<FamilyInfo>>> {
 /// Each family's published run.
 #[utoipa::path(responses((status = 200, body = [BaselineInfo])), tag = "families")]
 #[get("/api/v1/baselines")]
-pub async fn baselines(ctx: Ctx) -> Result<Json<Vec<BaselineInfo>>> {
-    views::baselines(&ctx.store.read().await?).await.map(Json)
+pub async fn baselines(tx: Reader) -> Result<Json<Vec<BaselineInfo>>> {
+    views::baselines(&tx).await.map(Json)
 }
 
 /// What was published and withdrawn, newest first.
 #[utoipa::path(responses((status = 200, body = [ChangelogEntry])), tag = "families")]
 #[get("/api/v1/changelog")]
-pub async fn changelog(ctx: Ctx) -> Result<Json<Vec<ChangelogEntry>>> {
-    ctx.store.read().await?.changelog().await.map(Json)
+pub async fn changelog(tx: Reader) -> Result<Json<Vec<ChangelogEntry>>> {
+    tx.changelog().await.map(Json)
 }
 
 /// Every family as a family file, with the images and repairs that were approved.
 #[utoipa::path(responses((status = 200, body = serde_json::Value, content_type = "application/yaml")), tag = "families")]
 #[get("/api/v1/families.yaml")]
-pub async fn export(ctx: Ctx, admin: Option<Admin>) -> Result<HttpResponse> {
-    Ok(HttpResponse::Ok().content_type(YAML).body(families::export_for(&ctx.store, admin.is_some()).await?))
+pub async fn export(admin: Option<Admin>, tx: Reader) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().content_type(YAML).body(families::export_for(&tx, admin.is_some()).await?))
 }
 
 /// The changelog in InferenceX's format, oldest first.
 #[utoipa::path(responses((status = 200, body = serde_json::Value, content_type = "application/yaml")), tag = "families")]
 #[get("/api/v1/perf-changelog.yaml")]
-pub async fn perf_changelog(ctx: Ctx, request: HttpRequest) -> Result<HttpResponse> {
-    let asked_at = request.connection_info().clone();
-    let site = format!("{}://{}", asked_at.scheme(), asked_at.host());
-    Ok(HttpResponse::Ok().content_type(YAML).body(families::export_changelog(&ctx.store, &site).await?))
+pub async fn perf_changelog(tx: Reader, request: HttpRequest) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().content_type(YAML).body(families::changelog_yaml(&tx, &site(&tx, &request)).await?))
 }
 
 /// Applies a family file as it stands.

@@ -1,6 +1,6 @@
 use actix_web::{HttpRequest, HttpResponse, post};
 
-use super::{Ctx, extract::Body};
+use super::{Ctx, extract::Body, reader};
 use crate::{Error, Result, github};
 
 /// Takes GitHub's deliveries, which are signed with the server's `--github-webhook-secret`.
@@ -8,6 +8,7 @@ use crate::{Error, Result, github};
 #[post("/api/v1/github/webhook")]
 pub async fn webhook(ctx: Ctx, request: HttpRequest, body: Body) -> Result<HttpResponse> {
     let repository = ctx.github.as_ref().ok_or(Error::NotFound("a repository on GitHub".to_owned()))?;
+    reader::charge(&ctx, &request).await?;
     let signature = request.headers().get("x-hub-signature-256").and_then(|value| value.to_str().ok());
     github::webhook::receive(repository, signature.unwrap_or_default(), &body.text().await?).await?;
     Ok(HttpResponse::NoContent().finish())

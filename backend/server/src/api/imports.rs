@@ -8,16 +8,17 @@ use inferwatch_domain::{
 };
 use inferwatch_formats::{Input, Options};
 use serde::Deserialize;
+use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 
 use super::{
     Ctx,
-    extract::{self, Body},
+    extract::{self, Body, Importer},
     parameters::{IDS, day, given, number, switch},
 };
 use crate::{
     Error, Result,
-    auth::{Caller, check_name},
+    auth::check_name,
     import::{self, ImportSettings, Publishing},
 };
 
@@ -45,6 +46,9 @@ pub struct Upload {
 
 const ROWS_SHOWN: usize = 10_000;
 
+/// Reading a file takes memory, so a burst of uploads must queue.
+static BEING_READ: Semaphore = Semaphore::const_new(2);
+
 /// Imports a result file of any known format, or a zip of them.
 #[utoipa::path(
     params(
@@ -57,11 +61,12 @@ const ROWS_SHOWN: usize = 10_000;
     tag = "admin",
 )]
 #[post("/api/v1/admin/imports")]
-pub async fn upload(ctx: Ctx, caller: Caller, request: HttpRequest, body: Body) -> Result<Json<ImportSummary>> {
-    let role = caller.identity().role;
-    if role == Role::Runner {
-        return Err(Error::Forbidden("this route needs the role admin or uploader, and the token's is runner".into()));
-    }
+pub async fn upload(
+    ctx: Ctx,
+    Importer(role): Importer,
+    request: HttpRequest,
+    body: Body,
+) -> Result<Json<ImportSummary>> {
     let query: Upload = extract::query(&request)?;
     let publishing = match (role, switch(&query.publish, "publish")?) {
         (Role::Admin, true) => Publishing::Asked,
@@ -73,7 +78,8 @@ pub async fn upload(ctx: Ctx, caller: Caller, request: HttpRequest, body: Body) 
     let name = given(&query.name).unwrap_or("upload").to_owned();
     check_name("a file's name", &name)?;
 
-    let file = body.spool(inferwatch_formats::MAX_FILE_BYTES).await?;
+    let file = body.up_to(inferwatch_formats::MAX_FILE_BYTES).spool().await?;
+    let _turn = BEING_READ.acquire().await;
     let inputs = vec![Input::Named { name, path: file.to_path_buf() }];
     if is_dry {
         let today = ctx.store.now().date_naive();

@@ -1,7 +1,12 @@
+use std::time::Duration;
+
 use actix_web::{HttpResponse, get, web::Json};
 use inferwatch_domain::api::{ErrorBody, Instance};
 
 use super::Ctx;
+
+/// Within what a load balancer or Prometheus waits for an answer.
+pub(super) const PROBING: Duration = Duration::from_secs(4);
 
 /// Whether the process is up.
 #[utoipa::path(responses((status = 200, body = String)), tag = "instance")]
@@ -14,9 +19,9 @@ pub async fn healthz() -> &'static str {
 #[utoipa::path(responses((status = 200, body = String), (status = 503, body = ErrorBody)), tag = "instance")]
 #[get("/readyz")]
 pub async fn readyz(ctx: Ctx) -> HttpResponse {
-    match async { ctx.store.read().await?.users().await }.await {
-        Ok(_) => HttpResponse::Ok().content_type("text/plain; charset=utf-8").body("ok\n"),
-        Err(_) => HttpResponse::ServiceUnavailable().json(ErrorBody { error: "the database does not answer".into() }),
+    match tokio::time::timeout(PROBING, ctx.store.public_version()).await {
+        Ok(Ok(_)) => HttpResponse::Ok().content_type("text/plain; charset=utf-8").body("ok\n"),
+        _ => HttpResponse::ServiceUnavailable().json(ErrorBody { error: "the database does not answer".into() }),
     }
 }
 

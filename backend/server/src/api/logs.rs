@@ -12,8 +12,8 @@ use serde_json::json;
 use utoipa::IntoParams;
 
 use super::{
-    Ctx,
     parameters::{IDS, given, number, refusal},
+    reader::Reader,
 };
 use crate::Result;
 
@@ -39,7 +39,7 @@ const MAX_WHOLE: usize = 16 * 1024 * 1024;
 /// The engine's log behind a point.
 #[utoipa::path(params(OneLog), responses((status = 200, content((ServerLog = "application/json"), (String = "text/plain")))), tag = "results")]
 #[get("/api/v1/server-log")]
-pub async fn server_log(ctx: Ctx, query: Query<OneLog>) -> Result<HttpResponse> {
+pub async fn server_log(tx: Reader, query: Query<OneLog>) -> Result<HttpResponse> {
     const NEEDS_ID: &str = "id is required (benchmark_result_id)";
     const BAD_RANGE: &str = "offset must be 0-2000000000; limit must be 1-262144";
     let id = number(&query.id, IDS, NEEDS_ID)?.ok_or(refusal(NEEDS_ID))?;
@@ -53,7 +53,7 @@ pub async fn server_log(ctx: Ctx, query: Query<OneLog>) -> Result<HttpResponse> 
     let offset = number(&query.offset, 0..=2_000_000_000, BAD_RANGE)?.unwrap_or(0);
     let limit = number(&query.limit, 1..=262_144, BAD_RANGE)?.unwrap_or(65_536);
 
-    let files = ctx.store.read().await?.logs_of_point(PointId(id)).await?;
+    let files = tx.logs_of_point(PointId(id)).await?;
     let Some((name, text)) =
         files.into_iter().find(|(name, _)| query.file.as_ref().is_none_or(|wanted| wanted == name))
     else {
@@ -90,8 +90,7 @@ pub async fn server_log(ctx: Ctx, query: Query<OneLog>) -> Result<HttpResponse> 
 /// A job's log, over all its attempts.
 #[utoipa::path(params(("id" = i64, Path)), responses((status = 200, body = String)), tag = "runs")]
 #[get("/api/v1/jobs/{id}/log")]
-pub async fn job_log(ctx: Ctx, id: Path<JobId>) -> Result<HttpResponse> {
-    let tx = ctx.store.read().await?;
+pub async fn job_log(tx: Reader, id: Path<JobId>) -> Result<HttpResponse> {
     let text = tx.log_of(tx.job(*id).await?.id).await?;
     Ok(HttpResponse::Ok().content_type(ContentType::plaintext()).body(text))
 }

@@ -1,28 +1,21 @@
-use std::collections::BTreeMap;
+use actix_web::{HttpRequest, HttpResponse, get};
+use tokio::time::timeout;
 
-use actix_web::{HttpResponse, get};
+use super::{Ctx, instance::PROBING, reader::Reader};
+use crate::{Error, Result, telemetry::Gauges};
 
-use super::Ctx;
-use crate::{Result, views};
-
-/// Gauges in Prometheus's text format.
+/// Metrics in Prometheus's text format. Those of the process are there even when the database is not.
 #[utoipa::path(responses((status = 200, body = String)), tag = "instance")]
 #[get("/metrics")]
-pub async fn metrics(ctx: Ctx) -> Result<HttpResponse> {
-    let tx = ctx.store.read().await?;
-    let (candidates, runners, jobs) = (tx.candidates().await?, views::runners(&tx).await?, tx.live_jobs().await?);
-    let text = [
-        by_state("candidates", candidates.iter().map(|candidate| candidate.machine.state.to_string())),
-        by_state("runners", runners.iter().map(|runner| runner.state.to_string())),
-        by_state("jobs", jobs.iter().map(|job| job.state.to_string())),
-    ];
-    Ok(HttpResponse::Ok().content_type("text/plain; version=0.0.4").body(text.concat()))
-}
-
-fn by_state(what: &str, states: impl Iterator<Item = String>) -> String {
-    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-    states.for_each(|state| *counts.entry(state).or_default() += 1);
-    let lines: String =
-        counts.iter().map(|(state, count)| format!("inferwatch_{what}{{state=\"{state}\"}} {count}\n")).collect();
-    format!("# HELP inferwatch_{what} The {what} in each state.\n# TYPE inferwatch_{what} gauge\n{lines}")
+pub async fn metrics(ctx: Ctx, request: HttpRequest) -> Result<HttpResponse> {
+    let gauges = Gauges::default();
+    let is_up = match timeout(PROBING, Reader::begin(&ctx, &request)).await {
+        Err(_) | Ok(Err(Error::DatabaseAway(_))) => false,
+        Ok(tx) => gauges.add_stored(&*tx?).await.map(|()| true)?,
+    };
+    gauges.add("database_up", [], "1 if the database answered this scrape in time.")?([], f64::from(is_up));
+    gauges.add("build_info", ["version"], "The version of this server.")?([env!("CARGO_PKG_VERSION")], 1.0);
+    gauges.add("cache_bytes", [], "The size of the cached answers.")?([], ctx.cache.bytes() as f64);
+    gauges.add("event_streams", [], "Open event streams.")?([], ctx.limits.open_streams() as f64);
+    Ok(HttpResponse::Ok().content_type(prometheus::TEXT_FORMAT).body(ctx.telemetry.text_with(&gauges)?))
 }

@@ -3,12 +3,13 @@
 mod accounts;
 pub mod audit;
 mod benchmarks;
+mod body;
 mod cache;
 mod candidates;
 mod catalogue;
-pub mod cors;
 mod csv;
 mod dashboard;
+pub mod envelope;
 mod evaluations;
 mod events;
 mod extract;
@@ -21,6 +22,7 @@ mod logs;
 mod metrics;
 mod openapi;
 mod parameters;
+mod reader;
 mod reports;
 mod runners;
 mod runs;
@@ -32,12 +34,16 @@ use std::sync::Arc;
 
 use actix_web::web::{self, ServiceConfig};
 pub use cache::Cache;
+pub use events::Feed;
 use inferwatch_domain::api::{Demo, ErrorBody};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Error,
     auth::Sessions,
+    limits::{Limits, SignIns},
     store::Store,
+    telemetry::Telemetry,
     watch::{Releases, Watcher},
 };
 
@@ -49,6 +55,12 @@ pub struct Context {
     pub releases: Releases,
     pub github: Option<Arc<crate::github::Github>>,
     pub cache: Cache,
+    pub feed: Feed,
+    pub limits: Limits,
+    pub sign_ins: SignIns,
+    pub telemetry: Telemetry,
+    /// Ends long polls and event streams when the server is told to stop.
+    pub stopping: CancellationToken,
     pub demo: Option<Demo>,
 }
 

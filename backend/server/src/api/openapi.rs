@@ -33,6 +33,11 @@ fn complete(operation: &mut Value, path: &str, method: &str, models: &[String]) 
     operation["operationId"] = json!([method].into_iter().chain(words).collect::<Vec<_>>().join("_"));
     let error = json!({ "application/json": { "schema": { "$ref": "#/components/schemas/ErrorBody" } } });
     operation["responses"]["4XX"] = json!({ "description": "Refused; `error` says why", "content": error });
+    for (status, why) in [("503", "The database is away, or the server is busy"), ("507", "The disk is full")] {
+        if operation["responses"][status].is_null() {
+            operation["responses"][status] = json!({ "description": why, "content": error });
+        }
+    }
     if ["/api/v1/admin/", "/api/v1/runner/", "/api/v1/auth/me"].iter().any(|guarded| path.starts_with(guarded)) {
         operation["security"] = json!([{ "bearer": [] }]);
     }

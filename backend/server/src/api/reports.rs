@@ -10,8 +10,9 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
-    Ctx,
+    extract::site,
     parameters::{given, refusal},
+    reader::Reader,
 };
 use crate::{Result, views};
 
@@ -43,8 +44,7 @@ enum Format {
 /// The verdict on any two runs; JSON by default.
 #[utoipa::path(params(TwoRuns, Rendering), responses((status = 200, content((Object = "application/json"), (String = "text/markdown")))), tag = "verdicts")]
 #[get("/api/v1/compare")]
-pub async fn compare(ctx: Ctx, runs: Query<TwoRuns>, rendering: Query<Rendering>) -> Result<HttpResponse> {
-    let tx = ctx.store.read().await?;
+pub async fn compare(tx: Reader, runs: Query<TwoRuns>, rendering: Query<Rendering>) -> Result<HttpResponse> {
     let (old, new) = (views::run_side(&tx, runs.old).await?, views::run_side(&tx, runs.new).await?);
     rendering.answer(&Report::comparing(old, new, &tx.hardware().await?), Format::Json)
 }
@@ -53,16 +53,12 @@ pub async fn compare(ctx: Ctx, runs: Query<TwoRuns>, rendering: Query<Rendering>
 #[utoipa::path(params(("id" = i64, Path), Rendering), responses((status = 200, content((String = "text/markdown"), (Object = "application/json")))), tag = "verdicts")]
 #[get("/api/v1/candidates/{id}/report")]
 pub async fn candidate_report(
-    ctx: Ctx,
+    tx: Reader,
     request: HttpRequest,
     id: Path<CandidateId>,
     rendering: Query<Rendering>,
 ) -> Result<HttpResponse> {
-    // A report is pasted elsewhere, so its links need the address that it was asked at.
-    let asked_at = format!("{}://{}", request.connection_info().scheme(), request.connection_info().host());
-    let base_url =
-        inferwatch_http::parse_base_url(&asked_at).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-    rendering.answer(&views::candidate_report(&ctx.store.read().await?, *id, base_url).await?, Format::Markdown)
+    rendering.answer(&views::candidate_report(&tx, *id, site(&tx, &request)).await?, Format::Markdown)
 }
 
 impl Rendering {

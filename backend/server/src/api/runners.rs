@@ -15,6 +15,7 @@ use inferwatch_domain::{
 use super::{
     Ctx,
     extract::{Admin, Body, RunnerToken},
+    reader::Reader,
 };
 use crate::{Result, queue, views};
 
@@ -22,20 +23,20 @@ use crate::{Result, queue, views};
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
 /// An eval sends every question with its answer.
-const MAX_RESULT: usize = 128 * 1024 * 1024;
+const MAX_RESULT: u64 = 128 * 1024 * 1024;
 
 /// Every runner that has ever asked for work.
 #[utoipa::path(responses((status = 200, body = [RunnerInfo])), tag = "runners")]
 #[get("/api/v1/runners")]
-pub async fn list(ctx: Ctx) -> Result<Json<Vec<RunnerInfo>>> {
-    views::runners(&ctx.store.read().await?).await.map(Json)
+pub async fn list(tx: Reader) -> Result<Json<Vec<RunnerInfo>>> {
+    views::runners(&tx).await.map(Json)
 }
 
 /// Every pool with its queue and its GPU-hours.
 #[utoipa::path(responses((status = 200, body = [PoolInfo])), tag = "runners")]
 #[get("/api/v1/pools")]
-pub async fn pools(ctx: Ctx) -> Result<Json<Vec<PoolInfo>>> {
-    views::pools(&ctx.store.read().await?).await.map(Json)
+pub async fn pools(tx: Reader) -> Result<Json<Vec<PoolInfo>>> {
+    views::pools(&tx).await.map(Json)
 }
 
 /// Takes a runner out of service or puts it back, and answers with all runners.
@@ -59,7 +60,7 @@ pub async fn lease(ctx: Ctx, RunnerToken(token): RunnerToken, body: Body) -> Res
     let hello: LeaseRequest = body.json().await?;
     let runner = queue::check_in(&ctx.store, &token, &hello).await?;
     let began = Instant::now();
-    while began.elapsed() < LONG_POLL {
+    while began.elapsed() < LONG_POLL && !ctx.stopping.is_cancelled() {
         if let Some(granted) = queue::claim(&ctx.store, &runner, hello.free_gpus, &hello.begun).await? {
             return Ok(HttpResponse::Ok().json(granted));
         }

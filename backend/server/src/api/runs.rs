@@ -1,5 +1,5 @@
 use actix_web::{
-    HttpResponse, get, post,
+    HttpRequest, HttpResponse, get, post,
     web::{Json, Path, Query},
 };
 use inferwatch_domain::{
@@ -16,6 +16,7 @@ use serde::Deserialize;
 use super::{
     Ctx,
     extract::{Admin, Body},
+    reader::{self, Reader},
 };
 use crate::{Error, Result, auth::check_name, github, import, views};
 
@@ -42,8 +43,7 @@ const MAX_OVERLAID: usize = 50;
 /// Runs, published or not, newest first.
 #[utoipa::path(params(Page), responses((status = 200, body = [RunSummary])), tag = "runs")]
 #[get("/api/v1/runs")]
-pub async fn list(ctx: Ctx, page: Query<Page>) -> Result<Json<Vec<RunSummary>>> {
-    let tx = ctx.store.read().await?;
+pub async fn list(tx: Reader, page: Query<Page>) -> Result<Json<Vec<RunSummary>>> {
     views::run_summaries(
         &tx,
         tx.newest_runs(page.offset.unwrap_or(0).into(), page.limit.unwrap_or(500).min(MAX_RUNS).into()).await?,
@@ -55,14 +55,20 @@ pub async fn list(ctx: Ctx, page: Query<Page>) -> Result<Json<Vec<RunSummary>>> 
 /// A run with its jobs.
 #[utoipa::path(params(("id" = i64, Path)), responses((status = 200, body = RunDetail)), tag = "runs")]
 #[get("/api/v1/runs/{id}")]
-pub async fn one(ctx: Ctx, id: Path<RunNumber>) -> Result<Json<RunDetail>> {
-    views::run_detail(&ctx.store.read().await?, *id).await.map(Json)
+pub async fn one(tx: Reader, id: Path<RunNumber>) -> Result<Json<RunDetail>> {
+    views::run_detail(&tx, *id).await.map(Json)
 }
 
 /// The points and evals of any runs, published or not. One that is not stored is fetched from GitHub, if a repository is configured.
 #[utoipa::path(params(RunIds), responses((status = 200, body = UnofficialRuns), (status = 503, body = ErrorBody)), tag = "results")]
 #[get("/api/unofficial-run")]
-pub async fn unofficial(ctx: Ctx, admin: Option<Admin>, query: Query<RunIds>) -> Result<Json<UnofficialRuns>> {
+pub async fn unofficial(
+    ctx: Ctx,
+    request: HttpRequest,
+    admin: Option<Admin>,
+    query: Query<RunIds>,
+) -> Result<Json<UnofficialRuns>> {
+    reader::charge(&ctx, &request).await?;
     if query.ids.trim().is_empty() {
         return Err(Error::BadRequest("runId must be provided".into()));
     }
@@ -81,16 +87,14 @@ pub async fn unofficial(ctx: Ctx, admin: Option<Admin>, query: Query<RunIds>) ->
     if let Some(repository) = &ctx.github {
         github::unofficial::fetch_missing(repository, &numbers, admin.is_some()).await?;
     }
-    views::unofficial_runs(&ctx.store.read().await?, &numbers).await.map(Json)
+    views::unofficial_runs(&*Reader::already_charged(&ctx).await?, &numbers).await.map(Json)
 }
 
 /// A run whole, as JSON Lines that `inferwatch import` reads.
 #[utoipa::path(params(("id" = i64, Path)), responses((status = 200, body = String)), tag = "runs")]
 #[get("/api/v1/runs/{id}/export")]
-pub async fn export(ctx: Ctx, id: Path<RunNumber>) -> Result<HttpResponse> {
-    Ok(HttpResponse::Ok()
-        .content_type("text/plain; charset=utf-8")
-        .body(import::export_run(&ctx.store.read().await?, *id).await?))
+pub async fn export(tx: Reader, id: Path<RunNumber>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().content_type("text/plain; charset=utf-8").body(import::export_run(&tx, *id).await?))
 }
 
 /// Publishes an imported run.

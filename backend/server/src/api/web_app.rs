@@ -11,13 +11,13 @@ use inferwatch_assets::{INDEX, find};
 
 use super::{
     cache::{Coding, is_known},
-    cors,
+    envelope,
 };
 use crate::{Error, Result};
 
 pub async fn serve(request: HttpRequest) -> Result<HttpResponse> {
     let (method, path) = (request.method(), request.path());
-    if let Some(allowed) = cors::preflight(method) {
+    if let Some(allowed) = envelope::preflight(method) {
         return Ok(allowed);
     }
     let missing = || Error::NotFound(format!("{method} {path}"));

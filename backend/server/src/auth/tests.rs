@@ -49,14 +49,21 @@ async fn a_session_ends_with_time_or_a_new_password_and_needs_its_signature() {
 }
 
 #[tokio::test]
-async fn a_token_works_until_it_is_revoked() {
+async fn a_token_works_until_it_is_revoked_or_a_year_old() {
     on_each_database(async |world| {
-        let create = |role| tokens::create(&world.store, NewToken { name: "ci".into(), role, pools: None });
+        let create =
+            |role| tokens::create(&world.store, NewToken { name: "ci".into(), role, pools: None, expires_in: None });
         let created = create(Role::Uploader).await.unwrap();
         assert_eq!(role_of(world, &created.token).await, Some(Role::Uploader));
         tokens::revoke(&world.store, created.id).await.unwrap();
         assert_eq!(role_of(world, &created.token).await, None);
         assert!(create(Role::Admin).await.is_err());
+
+        let created = create(Role::Runner).await.unwrap();
+        world.wait(365 * 86_400 - 1);
+        assert_eq!(role_of(world, &created.token).await, Some(Role::Runner));
+        world.wait(1);
+        assert_eq!(role_of(world, &created.token).await, None);
     })
     .await;
 }

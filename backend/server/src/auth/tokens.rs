@@ -1,5 +1,6 @@
 //! Tokens for runners and uploaders.
 
+use chrono::TimeDelta;
 use inferwatch_domain::{
     api::auth::{CreatedToken, NewToken, Role, TokenInfo},
     hash::sha256,
@@ -14,8 +15,9 @@ use crate::{
 
 /// Tells a token from a JWT, and lets secret scanners find one.
 pub(super) const PREFIX: &str = "iw_";
+const YEAR: TimeDelta = TimeDelta::days(365);
 
-pub async fn create(store: &Store, NewToken { name, role, pools }: NewToken) -> Result<CreatedToken> {
+pub async fn create(store: &Store, NewToken { name, role, pools, expires_in }: NewToken) -> Result<CreatedToken> {
     let pools = pools.unwrap_or_default();
     check_name("a token's name", &name)?;
     pools.iter().try_for_each(|pool| check_name("a pool's label", pool))?;
@@ -26,12 +28,17 @@ pub async fn create(store: &Store, NewToken { name, role, pools }: NewToken) -> 
         Role::Uploader if !pools.is_empty() => return Err(Error::BadRequest("only a runner's token has pools".into())),
         Role::Runner | Role::Uploader => {}
     }
+    let lifetime = expires_in.map_or(YEAR, |seconds| TimeDelta::seconds(seconds.into()));
+    if lifetime.is_zero() || lifetime > YEAR * 10 {
+        return Err(Error::BadRequest("a token lasts from a second to ten years".into()));
+    }
     // 256 random bits cannot be guessed, so a fast hash is enough.
     let token = format!("{PREFIX}{}", random_hex::<32>()?);
     let tx = store.write().await?;
-    let id = tx.insert_token(&name, role, &pools, sha256(&token)).await?;
+    let expires_at = tx.now + lifetime;
+    let id = tx.insert_token(&name, role, &pools, sha256(&token), expires_at).await?;
     tx.commit().await?;
-    Ok(CreatedToken { id, token })
+    Ok(CreatedToken { id, token, expires_at })
 }
 
 pub async fn list(store: &Store) -> Result<Vec<TokenInfo>> {
@@ -47,8 +54,9 @@ pub async fn revoke(store: &Store, id: TokenId) -> Result<TokenInfo> {
 
 pub(super) async fn check(tx: &Tx, token: &str) -> Result<TokenInfo> {
     match tx.token_by_hash(&sha256(token)).await? {
-        Some(info) if info.revoked_at.is_none() => Ok(info),
-        Some(_) => Err(Error::Unauthorized("this token has been revoked")),
+        Some(info) if info.revoked_at.is_some() => Err(Error::Unauthorized("this token has been revoked")),
+        Some(info) if info.expires_at <= tx.now => Err(Error::Unauthorized("this token has expired")),
+        Some(info) => Ok(info),
         None => Err(Error::Unauthorized("this server does not know the token")),
     }
 }

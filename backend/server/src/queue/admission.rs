@@ -3,7 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Days, NaiveTime, TimeDelta, Utc};
-use inferwatch_domain::{api::candidates::Parked, ids::CandidateId, job::JobState};
+use inferwatch_domain::{
+    api::candidates::{Parked, Wait},
+    ids::CandidateId,
+    job::JobState,
+};
 
 use crate::{
     Result,
@@ -44,9 +48,9 @@ pub async fn parked(tx: &Tx, jobs: &[Job]) -> Result<Option<Parked>> {
     let Some(smallest) = ready.min_by_key(|job| job.spec.gpus()).filter(|_| !is_running) else { return Ok(None) };
     let (gpus, ticket) = (smallest.spec.gpus(), smallest.ticket.clone());
     let waiting = Waiting { id: smallest.id, candidate: smallest.candidate, gpus, ticket };
-    let (reason, until) = Pool::load(tx, &smallest.pool, std::slice::from_ref(&waiting)).await?.hold(&waiting);
+    let (code, reason, until) = Pool::load(tx, &smallest.pool, std::slice::from_ref(&waiting)).await?.hold(&waiting);
     let since = jobs.iter().filter_map(|job| job.ended_at).fold(smallest.queued_at, DateTime::max);
-    Ok(Some(Parked { reason, since, until }))
+    Ok(Some(Parked { code, reason, since, until }))
 }
 
 impl Pool {
@@ -83,25 +87,45 @@ impl Pool {
     }
 
     /// Why a job is not running, and until when if that is known.
-    fn hold(&self, job: &Waiting) -> (String, Option<DateTime<Utc>>) {
+    fn hold(&self, job: &Waiting) -> (Wait, String, Option<DateTime<Utc>>) {
         let (pool, ticket, gpus) = (&self.name, &job.ticket, job.gpus);
         let online = Vec::from_iter(self.runners.iter().filter(|runner| is_online(runner, self.now)));
         if self.exceeds_budget(ticket, gpus) {
-            (format!("The pool {pool} has used its GPU-hours for today."), Some(midnight(self.now) + Days::new(1)))
+            (
+                Wait::GpuHours,
+                format!("The pool {pool} has used its GPU-hours for today."),
+                Some(midnight(self.now) + Days::new(1)),
+            )
         } else if online.is_empty() {
-            (format!("No runner of the pool {pool} is online."), None)
+            (Wait::NoRunner, format!("No runner of the pool {pool} is online."), None)
         } else if !online.iter().any(|runner| runner.fits(gpus)) {
-            (format!("No online runner of the pool {pool} has {gpus} GPUs."), None)
+            (Wait::NoFittingRunner, format!("No online runner of the pool {pool} has {gpus} GPUs."), None)
         } else if !online.iter().any(|runner| runner.fits(gpus) && self.runs_image(runner, job)) {
-            (format!("No online runner of the pool {pool} has a processor that the image is built for."), None)
+            (
+                Wait::NoFittingRunner,
+                format!("No online runner of the pool {pool} has a processor that the image is built for."),
+                None,
+            )
         } else if self.able(job).next().is_none() {
-            (format!("The runners of the pool {pool} that could take it are draining or quarantined."), None)
+            (
+                Wait::RunnersOutOfService,
+                format!("The runners of the pool {pool} that could take it are draining or quarantined."),
+                None,
+            )
         } else if let Some(holder) = self.holder(ticket) {
-            (format!("Waiting for {}, which measured the jobs that it is compared with.", holder.name), None)
+            (
+                Wait::PairedRunner,
+                format!("Waiting for {}, which measured the jobs that it is compared with.", holder.name),
+                None,
+            )
         } else if self.is_paused(ticket) && self.able(job).all(|runner| ticket.avoid.contains(&runner.id)) {
-            ("Backing off after a failure; another runner would take it at once.".to_owned(), ticket.paused_until)
+            (
+                Wait::BackingOff,
+                "Backing off after a failure; another runner would take it at once.".to_owned(),
+                ticket.paused_until,
+            )
         } else {
-            (format!("Waiting for a free runner of the pool {pool}."), None)
+            (Wait::RunnersBusy, format!("Waiting for a free runner of the pool {pool}."), None)
         }
     }
 

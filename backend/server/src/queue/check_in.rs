@@ -52,7 +52,11 @@ fn check_request(token: &TokenInfo, hello: &LeaseRequest) -> Result<()> {
 async fn check_heir(tx: &Tx, known: &Runner, jobs: &[Job], token: &TokenInfo, hello: &LeaseRequest) -> Result<()> {
     let name = &known.name;
     let is_anothers = known.token != token.id
-        && tx.tokens().await?.iter().any(|other| other.id == known.token && other.revoked_at.is_none());
+        && tx
+            .tokens()
+            .await?
+            .iter()
+            .any(|other| other.id == known.token && other.revoked_at.is_none() && tx.now < other.expires_at);
     let is_there = is_online(known, tx.now) || !jobs.is_empty();
     if is_anothers && (is_there || !reaches(token, &known.pool)) {
         return Err(Error::Conflict(format!(

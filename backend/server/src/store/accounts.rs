@@ -47,7 +47,14 @@ impl Tx {
         Ok(())
     }
 
-    pub async fn insert_token(&self, name: &str, role: Role, pools: &[String], secret_hash: String) -> Result<TokenId> {
+    pub async fn insert_token(
+        &self,
+        name: &str,
+        role: Role,
+        pools: &[String],
+        secret_hash: String,
+        expires_at: DateTimeUtc,
+    ) -> Result<TokenId> {
         let row = tokens::ActiveModel {
             id: NotSet,
             name: Set(name.to_owned()),
@@ -55,6 +62,7 @@ impl Tx {
             pools: Set(to_json(&pools)?),
             secret_hash: Set(secret_hash),
             created_at: Set(self.now),
+            expires_at: Set(expires_at),
             revoked_at: Set(None),
         };
         Ok(TokenId(row.insert(&self.db).await?.id))
@@ -82,6 +90,14 @@ impl Tx {
 }
 
 fn token(row: tokens::Model) -> Result<TokenInfo> {
-    let tokens::Model { id, name, role, pools, secret_hash: _, created_at, revoked_at } = row;
-    Ok(TokenInfo { id: TokenId(id), name, role: from_text(&role)?, pools: from_json(&pools)?, created_at, revoked_at })
+    let tokens::Model { id, name, role, pools, secret_hash: _, created_at, expires_at, revoked_at } = row;
+    Ok(TokenInfo {
+        id: TokenId(id),
+        name,
+        role: from_text(&role)?,
+        pools: from_json(&pools)?,
+        created_at,
+        expires_at,
+        revoked_at,
+    })
 }

@@ -1,26 +1,98 @@
-//! The audit log.
+//! The audit log. An entry is stored in the transaction of the change that it tells of, so neither can lack the other.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use inferwatch_domain::api::admin::AuditEntry;
 use sea_orm::{ActiveValue::NotSet, QueryOrder, QuerySelect, Set, prelude::*};
 
-use super::{Tx, entity::audit_entries};
+use super::{Store, Tx, entity::audit_entries};
 use crate::Result;
 
-impl Tx {
-    pub async fn insert_audit_entry(
-        &self,
-        AuditEntry { at, actor, action, subject, status }: AuditEntry,
-    ) -> Result<()> {
+/// The entry of one request or command, on its way into the log.
+#[derive(Clone, Default)]
+pub struct Trail(Arc<Mutex<Pending>>);
+
+#[derive(Clone, Default)]
+struct Pending {
+    /// Who does what. Without it, nothing is stored.
+    deed: Option<(String, String)>,
+    subject: String,
+    id: Option<i64>,
+}
+
+tokio::task_local! {
+    static FOLLOWED: Trail;
+}
+
+const DONE: u16 = 200;
+const LONGEST: usize = 500;
+
+impl Trail {
+    pub fn set_deed(&self, actor: &str, action: &str) {
+        self.pending().deed = Some((storable(actor), storable(action)));
+    }
+
+    pub fn set_subject(&self, subject: &str) {
+        self.pending().subject = storable(subject);
+    }
+
+    /// The first transaction that `work` commits also stores the entry, as a success.
+    pub fn follow<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        FOLLOWED.scope(self.clone(), work)
+    }
+
+    /// Stores the entry of work that changed nothing, or corrects that of work that failed after a change.
+    pub async fn conclude(&self, store: &Store, status: u16) -> Result<()> {
+        let Pending { deed, id, .. } = self.pending().clone();
+        if deed.is_none() || (id.is_some() && status == DONE) {
+            return Ok(());
+        }
+        let tx = store.write().await?;
+        match id {
+            Some(id) => {
+                let row = audit_entries::ActiveModel { id: Set(id), status: Set(status.into()), ..Default::default() };
+                row.update(&tx.db).await.map(drop)?;
+            }
+            None => self.insert(&tx, status).await.map(drop)?,
+        }
+        tx.commit().await
+    }
+
+    pub(super) fn is_stored_as(&self, id: i64) {
+        self.pending().id = Some(id);
+    }
+
+    async fn insert(&self, tx: &Tx, status: u16) -> Result<Option<i64>> {
+        let Pending { deed: Some((actor, action)), subject, id: None } = self.pending().clone() else {
+            return Ok(None);
+        };
         let row = audit_entries::ActiveModel {
             id: NotSet,
-            at: Set(at),
+            at: Set(tx.now),
             actor: Set(actor),
             action: Set(action),
             subject: Set(subject),
             status: Set(status.into()),
         };
-        audit_entries::Entity::insert(row).exec_without_returning(&self.db).await?;
-        Ok(())
+        Ok(Some(audit_entries::Entity::insert(row).exec(&tx.db).await?.last_insert_id))
+    }
+
+    fn pending(&self) -> MutexGuard<'_, Pending> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn storable(text: &str) -> String {
+    text.chars().filter(|letter| !letter.is_control()).take(LONGEST).collect()
+}
+
+impl Tx {
+    /// The trail that this task follows and its new entry, if one was due.
+    pub(super) async fn add_audit_entry(&self) -> Result<Option<(Trail, i64)>> {
+        let Some(trail) = FOLLOWED.try_with(Trail::clone).ok().filter(|_| self.writer.is_some()) else {
+            return Ok(None);
+        };
+        Ok(trail.insert(self, DONE).await?.map(|id| (trail, id)))
     }
 
     /// Newest first.

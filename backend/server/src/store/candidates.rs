@@ -112,6 +112,10 @@ impl Tx {
         self.select_candidates(candidates::Entity::find().filter(these)).await
     }
 
+    pub async fn count_candidates_in(&self, state: State) -> Result<u64> {
+        Ok(candidates::Entity::find().filter(candidates::Column::State.eq(state.to_string())).count(&self.db).await?)
+    }
+
     /// Records an event with the state that it led to and the effects that it asked for.
     pub async fn append_event(&self, candidate: &StoredCandidate, event: &Event, effects: &[Effect]) -> Result<()> {
         let row = events::ActiveModel {

@@ -1,12 +1,33 @@
-use inferwatch_domain::{api::runners::LogChunk, ids::JobId};
-use sea_orm::{QueryOrder, Select, Set, prelude::*};
+use inferwatch_domain::{
+    api::runners::{LogChunk, MAX_LOG},
+    candidate::State,
+    ids::JobId,
+};
+use sea_orm::{ExprTrait, QueryOrder, QuerySelect, QueryTrait, Select, Set, prelude::*};
+use strum::VariantArray;
 
-use super::{Job, Tx, columns::signed, entity::job_logs};
-use crate::Result;
+use super::{
+    Job, Tx,
+    columns::signed,
+    entity::{candidates, job_logs, jobs},
+};
+use crate::{Error, Result};
+
+/// A runner cuts a log at [`MAX_LOG`] by itself, so only a broken one gets here.
+const MAX_STORED: i64 = 2 * MAX_LOG as i64;
+/// Attempts count from 1. This one holds the note that stands in for a pruned log.
+const PRUNED: i32 = 0;
 
 impl Tx {
     /// Adds to the log of the job's current attempt. A chunk that is already there is left alone.
     pub async fn append_log(&self, job: &Job, LogChunk { index, text }: LogChunk) -> Result<()> {
+        let of_attempt = job_logs::Entity::find()
+            .filter(job_logs::Column::JobId.eq(job.id.0))
+            .filter(job_logs::Column::Attempt.eq(signed(job.attempts)?));
+        let bytes = of_attempt.select_only().expr(Expr::cust("COALESCE(SUM(octet_length(text)), 0)"));
+        if bytes.into_tuple::<i64>().one(&self.db).await? > Some(MAX_STORED) {
+            return Err(Error::BadRequest(format!("a job's log has at most {MAX_STORED} bytes")));
+        }
         let row = job_logs::ActiveModel {
             job_id: Set(job.id.0),
             attempt: Set(signed(job.attempts)?),
@@ -27,6 +48,30 @@ impl Tx {
     pub async fn last_log_of(&self, job: &Job) -> Result<String> {
         let of_job = job_logs::Entity::find().filter(job_logs::Column::JobId.eq(job.id.0));
         self.select_log(of_job.filter(job_logs::Column::Attempt.eq(signed(job.attempts)?))).await
+    }
+
+    /// Some of the jobs that ended before then and still have a log, leaving out those of open candidates.
+    pub async fn jobs_with_old_logs(&self, before: DateTimeUtc, at_most: u64) -> Result<Vec<JobId>> {
+        let open = State::VARIANTS.iter().filter(|state| state.is_open()).map(State::to_string);
+        let open = candidates::Entity::find().filter(candidates::Column::State.is_in(open));
+        let open = open.select_only().column(candidates::Column::Id).into_query();
+        let chunks = job_logs::Entity::find().select_only().column(job_logs::Column::JobId);
+        let chunks = chunks.filter(job_logs::Column::Attempt.gt(PRUNED));
+        let chunks = chunks.filter(job_logs::Column::JobId.into_expr().equals((jobs::Entity, jobs::Column::Id)));
+        let old =
+            jobs::Entity::find().filter(jobs::Column::EndedAt.lt(before)).filter(Expr::exists(chunks.into_query()));
+        let old = old.filter(jobs::Column::CandidateId.is_null().or(jobs::Column::CandidateId.not_in_subquery(open)));
+        let ids: Vec<i64> =
+            old.select_only().column(jobs::Column::Id).limit(at_most).into_tuple().all(&self.db).await?;
+        Ok(ids.into_iter().map(JobId).collect())
+    }
+
+    pub async fn replace_log(&self, job: JobId, note: &str) -> Result<()> {
+        job_logs::Entity::delete_many().filter(job_logs::Column::JobId.eq(job.0)).exec(&self.db).await?;
+        let row =
+            job_logs::ActiveModel { job_id: Set(job.0), attempt: Set(PRUNED), chunk: Set(0), text: Set(note.into()) };
+        job_logs::Entity::insert(row).exec_without_returning(&self.db).await?;
+        Ok(())
     }
 
     async fn select_log(&self, of_job: Select<job_logs::Entity>) -> Result<String> {

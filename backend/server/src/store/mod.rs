@@ -2,14 +2,17 @@
 
 mod accounts;
 mod audit;
+mod backup;
 mod candidates;
 mod catalogue;
 mod changelog;
 mod columns;
+mod connection;
 mod curves;
 mod entity;
 mod evals;
 mod families;
+mod faults;
 mod findings;
 mod github;
 mod jobs;
@@ -27,7 +30,6 @@ mod vocabulary;
 mod writer;
 
 use std::{
-    path::PathBuf,
     sync::{Arc, atomic::AtomicBool},
     time::Duration,
 };
@@ -35,16 +37,19 @@ use std::{
 use chrono::{DateTime, Utc};
 use inferwatch_migrations::{Migrator, MigratorTrait};
 use sea_orm::{
-    AccessMode, ColumnTrait, ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbBackend, EntityTrait,
-    IsolationLevel, QueryFilter, TransactionTrait, sea_query::Expr,
+    AccessMode, ColumnTrait, DatabaseConnection, DatabaseTransaction, DbBackend, EntityTrait, IsolationLevel,
+    QueryFilter, TransactionTrait, sea_query::Expr,
 };
-use sqlx::sqlite::SqliteJournalMode;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
+use self::connection::{Outage, schema_version};
 pub use self::{
     accounts::User,
+    audit::Trail,
+    backup::{backup, restore},
     candidates::{NewCandidateRow, StoredCandidate},
     catalogue::Published,
+    connection::Location,
     curves::{Curve, CurveFilter, CurveHead, NewCurve},
     evals::StoredEval,
     families::{Baseline, RevisionSource, StoredFamily},
@@ -58,7 +63,7 @@ pub use self::{
     turns::{Duty, Turn},
     writer::{Writer, Written},
 };
-use crate::{Clock, Error, Policy, Result};
+use crate::{Clock, Policy, Result};
 
 #[derive(Clone)]
 pub struct Store {
@@ -67,15 +72,7 @@ pub struct Store {
     policy: Arc<Policy>,
     /// Writers of this process queue here, rather than each holding a connection while it waits for the database.
     writer: Arc<Mutex<()>>,
-}
-
-/// Where the data live.
-#[derive(Clone, Debug)]
-pub enum Location {
-    /// A folder for the SQLite file, created if missing.
-    Folder(PathBuf),
-    /// `postgres://…` or `sqlite://…`.
-    Url(String),
+    outage: Arc<Outage>,
 }
 
 /// A transaction. Dropped without [`Tx::commit`], it changes nothing.
@@ -91,43 +88,32 @@ pub struct Tx {
 /// How long a server may trust the [`Store::public_version`] that it last read. A commit that changes it waits this long,
 /// so whoever made the change sees it on every server.
 pub const FRESHNESS: Duration = Duration::from_millis(25);
-const SQLITE_FILE: &str = "inferwatch.db";
-const PATIENCE: Duration = Duration::from_secs(30);
 
 impl Store {
     /// Connects, and brings the schema up to date.
     pub async fn open(location: &Location, clock: Clock) -> Result<Self> {
-        let (url, file) = match location {
-            Location::Folder(folder) => {
-                create_private_folder(folder).map_err(Error::system(format!("cannot create {}", folder.display())))?;
-                // The path goes in as a path, since `?` or `%` in it would mean something else in a URL.
-                (format!("sqlite://{SQLITE_FILE}"), Some(folder.join(SQLITE_FILE)))
-            }
-            Location::Url(url)
-                if ["postgres:", "postgresql:", "sqlite:"].iter().any(|scheme| url.starts_with(scheme)) =>
-            {
-                (url.clone(), None)
-            }
-            Location::Url(_) => {
-                return Err(Error::BadRequest("a database URL starts with postgres:// or sqlite://".into()));
-            }
-        };
-        let mut options = ConnectOptions::new(url);
-        options.max_connections(16).acquire_timeout(PATIENCE).sqlx_logging(false).map_sqlx_sqlite_opts(move |sqlite| {
-            let sqlite = sqlite.create_if_missing(true).journal_mode(SqliteJournalMode::Wal).busy_timeout(PATIENCE);
-            file.iter().fold(sqlite, |sqlite, file| sqlite.filename(file))
-        });
-        let db = Database::connect(options).await?;
-        let store = Self { db, clock, policy: Arc::default(), writer: Arc::default() };
+        let store = Self::as_it_is(location, clock).await?;
         // Servers may start at the same moment, on a database that is empty or old.
-        let _turn = store.take_turn(Duty::Migrating, Duration::MAX).await?;
+        let turn = store.take_turn(Duty::Migrating, Duration::MAX).await?;
+        schema_version(&store.db).await?;
         Migrator::up(&store.db, None).await?;
         if store.public_version().await? == 0 {
             let tx = store.write().await?;
             tx.seed_vocabulary().await?;
             tx.commit().await?;
         }
+        drop(turn);
         Ok(store)
+    }
+
+    async fn as_it_is(location: &Location, clock: Clock) -> Result<Self> {
+        let db = location.connect().await?;
+        Ok(Self { db, clock, policy: Arc::default(), writer: Arc::default(), outage: Arc::default() })
+    }
+
+    /// Waits for the transactions under way. SQLite then folds its write-ahead log into the one file.
+    pub async fn close(self) -> Result<()> {
+        Ok(self.db.close().await?)
     }
 
     /// Every transaction carries the policy, as it does the time.
@@ -143,55 +129,51 @@ impl Store {
         self.clock.now()
     }
 
+    /// Whether the last try to reach the database failed.
+    pub fn is_away(&self) -> bool {
+        self.outage.is_on()
+    }
+
     /// A consistent view, which waits for no writer.
     pub async fn read(&self) -> Result<Tx> {
-        let db = match self.db.get_database_backend() {
-            DbBackend::Postgres => {
-                self.db.begin_with_config(Some(IsolationLevel::RepeatableRead), Some(AccessMode::ReadOnly)).await?
-            }
-            _ => self.db.begin().await?,
-        };
-        Ok(Tx {
-            db,
-            now: self.now(),
-            policy: self.policy.clone(),
-            has_changed_public_data: AtomicBool::new(false),
-            writer: None,
-        })
+        let is_postgres = self.db.get_database_backend() == DbBackend::Postgres;
+        let mode = is_postgres.then_some((IsolationLevel::RepeatableRead, AccessMode::ReadOnly));
+        Ok(self.transaction(self.begin(mode).await?, None))
     }
 
     /// The only writer until it ends, among all processes on this database. Keep it short: no network call inside.
     pub async fn write(&self) -> Result<Tx> {
         let writer = self.writer.clone().lock_owned().await;
-        let db = self.db.begin().await?;
+        let db = self.begin(None).await?;
         // Takes SQLite's write lock or PostgreSQL's row lock before anything is read.
         let lock = entity::settings::Entity::update_many().col_expr(entity::settings::Column::Value, Expr::value(""));
         lock.filter(entity::settings::Column::Key.eq("write_lock")).exec(&db).await?;
-        Ok(Tx {
-            db,
-            now: self.now(),
-            policy: self.policy.clone(),
-            has_changed_public_data: AtomicBool::new(false),
-            writer: Some(writer),
-        })
+        Ok(self.transaction(db, Some(writer)))
+    }
+
+    async fn begin(&self, mode: Option<(IsolationLevel, AccessMode)>) -> Result<DatabaseTransaction> {
+        let (isolation, access) = mode.unzip();
+        self.outage.attempt(async { Ok(self.db.begin_with_config(isolation, access).await?) }).await
+    }
+
+    fn transaction(&self, db: DatabaseTransaction, writer: Option<OwnedMutexGuard<()>>) -> Tx {
+        Tx { db, now: self.now(), policy: self.policy.clone(), has_changed_public_data: AtomicBool::new(false), writer }
     }
 }
 
 impl Tx {
     pub async fn commit(self) -> Result<()> {
+        let audited = self.add_audit_entry().await?;
         self.db.commit().await?;
+        if let Some((trail, id)) = audited {
+            trail.is_stored_as(id);
+        }
         drop(self.writer);
         if self.has_changed_public_data.into_inner() {
             tokio::time::sleep(FRESHNESS).await;
         }
         Ok(())
     }
-}
-
-/// The database holds the key that signs sessions.
-fn create_private_folder(folder: &std::path::Path) -> std::io::Result<()> {
-    use std::os::unix::fs::DirBuilderExt;
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 #[cfg(test)]

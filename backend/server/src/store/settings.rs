@@ -32,7 +32,7 @@ impl Tx {
 impl Store {
     /// Rises with each transaction that changes what the cached routes answer. One query, in no transaction.
     pub async fn public_version(&self) -> Result<u64> {
-        public_version(&self.db).await
+        self.outage.attempt(public_version(&self.db)).await
     }
 }
 

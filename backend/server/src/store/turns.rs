@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement, TransactionTrait};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement};
 use tokio::time::{Instant, sleep};
 
 use super::Store;
@@ -32,7 +32,7 @@ impl Store {
         }
         let began = Instant::now();
         loop {
-            let db = self.db.begin().await?;
+            let db = self.begin(None).await?;
             let sql = format!("SELECT pg_try_advisory_xact_lock({LOCKS}, {})", duty as i32);
             let row = db.query_one_raw(Statement::from_string(DbBackend::Postgres, sql)).await?;
             if row.map(|row| row.try_get_by_index::<bool>(0)).transpose()? == Some(true) {

@@ -7,7 +7,7 @@ use inferwatch_domain::{
     point::PointKey,
 };
 
-use super::runs::job_infos;
+use super::{runs::job_infos, waiting};
 use crate::{
     Result,
     conductor::{
@@ -51,13 +51,7 @@ pub(super) async fn detail_on(tx: &Tx, candidate: &StoredCandidate, evidence: &E
         _ => Vec::new(),
     };
     let parked = admission::parked(tx, &jobs).await?;
-    let waiting = match candidate.machine.state {
-        State::Proposed if candidate.machine.waits_for_admin() => Some("Waiting for an admin to start it.".to_owned()),
-        State::Proposed => Some("Waiting for the family's first baseline.".to_owned()),
-        _ if candidate.machine.ending.is_some() => Some("Waiting for its jobs to end.".to_owned()),
-        _ if candidate.machine.mending.is_some() => Some("Waiting for the repair adviser.".to_owned()),
-        _ => parked.as_ref().map(|parked| parked.reason.clone()),
-    };
+    let waiting = waiting::of(&candidate, parked.as_ref()).map(|(_, sentence)| sentence);
     let has_results = !(evidence.new.points.is_empty() && evidence.new.evals.is_empty());
     let (jobs, findings) = (job_infos(tx, jobs).await?, candidate.findings.clone());
     Ok(CandidateDetail {

@@ -5,18 +5,21 @@ mod catalogue;
 pub mod dashboard;
 mod evals;
 mod families;
+mod preview;
 mod reports;
 mod rows;
 mod runners;
 mod runs;
+pub mod waiting;
 
 pub use candidates::{candidate_detail, candidate_summary};
 pub use catalogue::{availability, latest_images, submissions, workflow_info};
 use chrono::{DateTime, SecondsFormat, Utc};
 pub use evals::{SampleFilter, SamplePage, eval_samples, evaluations};
 pub use families::{baselines, family_info};
+pub use preview::file_preview;
 pub use reports::{candidate_report, change_points, run_side};
-pub use rows::{curve_rows, history_rows, unofficial_runs};
+pub use rows::{curve_rows, for_calculator, history_rows, is_in_history, unofficial_runs};
 pub use runners::{images_in_use, pools, runners};
 pub use runs::{run_detail, run_summaries};
 

@@ -125,3 +125,21 @@ fn run_info(run: Run) -> RunInfo {
         url: run.facts.url,
     }
 }
+
+pub fn is_in_history(metric: &str) -> bool {
+    !matches!(metric.split_once('_'), Some(("mean" | "std", "ttft" | "tpot" | "e2el" | "intvty" | "itl")))
+}
+
+pub fn for_calculator(mut row: BenchmarkRow) -> BenchmarkRow {
+    row.metrics.retain(|metric| {
+        let is_latency = matches!(
+            metric.split_once('_'),
+            Some(("median" | "p75" | "p90", "intvty" | "itl" | "full_response_itl" | "e2el" | "ttlt" | "ttft"))
+        );
+        is_latency
+            || ["tput_per_gpu", "_pp", "dcp_size", "pcp_size", "_cache_hit_rate"]
+                .iter()
+                .any(|ending| metric.ends_with(ending))
+    });
+    BenchmarkRow { power: None, ..row }
+}

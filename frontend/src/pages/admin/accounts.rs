@@ -21,12 +21,18 @@ pub fn tokens() -> AnyView {
         field("name", tr("Name", "名称")).required().view(),
         field("role", tr("Role", "角色")).among(roles),
         pools,
+        field("days", tr("Lasts", "有效期")).among(options(&[
+            ("365", tr("A year", "一年")),
+            ("30", tr("30 days", "30 天")),
+            ("1", tr("A day", "一天")),
+            ("3650", tr("Ten years", "十年")),
+        ])),
         task.submit("primary", "", tr("Create", "创建")),
     ];
     let form = form("card inline", fields, move |fields| {
         let role = fields.text("role").parse().unwrap_or(Role::Runner);
-        let new =
-            NewToken { name: fields.text("name"), role, pools: (role == Role::Runner).then(|| fields.words("pools")) };
+        let (pools, days) = ((role == Role::Runner).then(|| fields.words("pools")), fields.text("days").parse().ok());
+        let new = NewToken { name: fields.text("name"), role, pools, expires_in: days.map(|days: u32| days * 86_400) };
         task.run(async move {
             let (token, server) =
                 (api::admin::create_token(&new).send().await?.token, window().location().origin().unwrap_or_default());
@@ -57,6 +63,7 @@ pub fn tokens() -> AnyView {
             .text(tr("Role", "角色"), |token| token.role.to_string())
             .text(tr("Pools", "资源池"), |token| token.pools.join(", "))
             .plain(tr("Created, UTC", "创建于 UTC"), "", |token| time(token.created_at))
+            .plain(tr("Expires, UTC", "到期于 UTC"), "", |token| time(token.expires_at))
             .plain("", "number", |token| {
                 let (id, name) = (token.id, token.name.clone());
                 let revoke = move || {

@@ -111,7 +111,7 @@ async fn token_id(tx: &Tx) -> Result<TokenId> {
     if let Some(id) = tx.json_setting(TOKEN_SETTING).await? {
         return Ok(id);
     }
-    let id = tx.insert_token("GitHub Actions pools", Role::Runner, &[], random_hex::<32>()?).await?;
+    let id = tx.insert_token("GitHub Actions pools", Role::Runner, &[], random_hex::<32>()?, tx.now).await?;
     tx.revoke_token(id).await?;
     tx.put_json_setting(TOKEN_SETTING, &id).await?;
     Ok(id)

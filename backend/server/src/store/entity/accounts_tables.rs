@@ -22,6 +22,7 @@ entity!(tokens, "tokens", {
     pools: String,
     secret_hash: String,
     created_at: DateTimeUtc,
+    expires_at: DateTimeUtc,
     revoked_at: Option<DateTimeUtc>,
 });
 

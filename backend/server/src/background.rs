@@ -1,0 +1,53 @@
+//! What a server does by itself, between requests.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::{
+    Result,
+    conductor::repairs,
+    cron::{Cron, Schedule},
+    github::{self, Github},
+    notify,
+    pruning::prune_logs,
+    queue::Reaper,
+    store::{Duty, Store},
+    telemetry::Waits,
+    watch::{Scan, Watcher},
+};
+
+pub async fn start(
+    store: &Store,
+    watcher: Arc<Watcher>,
+    github: Option<&Arc<Github>>,
+    scan_cron: &Schedule,
+    keep_logs: Option<Duration>,
+) -> Result<Cron> {
+    let mut cron = Cron::start().await?;
+    tokio::spawn(watcher.clone().scan_and_log(Scan::BaselinesOnly));
+    cron.add(scan_cron, move || watcher.clone().scan_and_log(Scan::Scheduled)).await?;
+
+    let (leases, waits) = ((store.clone(), Reaper::default()), (store.clone(), Waits::default()));
+    cron.every(1, "check the leases", leases, |(store, reaper)| Box::pin(reaper.tick(store))).await?;
+    cron.every(1, "send notices", store.clone(), |store| Box::pin(notify::deliver(store))).await?;
+    cron.every(1, "ask the adviser", store.clone(), |store| Box::pin(consult(store))).await?;
+    cron.every(5, "see what candidates wait for", waits, |(store, waits)| Box::pin(waits.tick(store))).await?;
+    if let Some(keep) = keep_logs {
+        cron.every(60, "prune old logs", (store.clone(), keep), |(store, keep)| Box::pin(prune_logs(store, *keep)))
+            .await?;
+    }
+    if let Some(it) = github {
+        cron.every(1, "keep the leases for GitHub", it.clone(), |it| Box::pin(it.clone().keep_leases())).await?;
+        cron.every(1, "drive the pools on GitHub", it.clone(), |it| Box::pin(github::pool::drive(it.clone()))).await?;
+        cron.every(1, "update the pull requests", it.clone(), |it| Box::pin(github::pulls::show_all(it.clone())))
+            .await?;
+    }
+    Ok(cron)
+}
+
+/// One server asks, since each question costs money.
+async fn consult(store: &Store) -> Result<()> {
+    match store.take_turn(Duty::Advising, Duration::ZERO).await? {
+        Some(_turn) => repairs::consult(store).await,
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,72 @@
+//! Whose request this is, for the purpose of counting.
+
+use std::{
+    net::{IpAddr, Ipv6Addr, SocketAddr},
+    str::FromStr,
+};
+
+use ipnet::IpNet;
+
+/// An IPv4 address, or an IPv6 /64, which is what one subscriber gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Client(IpAddr);
+
+/// The address or network of a proxy whose `X-Forwarded-For` is believed.
+#[derive(Clone, Copy, Debug)]
+pub struct Proxy(IpNet);
+
+impl Client {
+    /// Each proxy appends whom it heard from, so `forwarded` is believed from its end, up to the first stranger.
+    pub fn of<'a>(peer: IpAddr, forwarded: impl DoubleEndedIterator<Item = &'a str>, proxies: &[Proxy]) -> Self {
+        let mut hops = forwarded.rev().flat_map(|header| header.rsplit(',')).map(str::trim).map_while(address);
+        let mut client = peer.to_canonical();
+        while proxies.iter().any(|Proxy(network)| network.contains(&client))
+            && let Some(before) = hops.next()
+        {
+            client = before.to_canonical();
+        }
+        Self(match client {
+            IpAddr::V4(_) => client,
+            IpAddr::V6(long) => Ipv6Addr::from_bits(long.to_bits() >> 64 << 64).into(),
+        })
+    }
+}
+
+/// Some proxies add the port.
+fn address(text: &str) -> Option<IpAddr> {
+    text.parse().ok().or_else(|| text.parse().ok().as_ref().map(SocketAddr::ip))
+}
+
+impl std::fmt::Display for Client {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl FromStr for Proxy {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| "expected an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_trusted_proxy_says_who_its_client_is() {
+        let proxies = ["127.0.0.1".parse().unwrap(), "10.0.0.0/8".parse().unwrap()];
+        for (peer, forwarded, client) in [
+            ("192.0.2.1", &["192.0.2.9"][..], "192.0.2.1"),
+            ("127.0.0.1", &[], "127.0.0.1"),
+            ("::ffff:127.0.0.1", &["192.0.2.66, 192.0.2.9:4711", "10.1.1.1"], "192.0.2.9"),
+            ("127.0.0.1", &["192.0.2.66, unknown"], "127.0.0.1"),
+            ("2001:db8:1:2:3:4:5:6", &[], "2001:db8:1:2::"),
+        ] {
+            assert_eq!(Client::of(peer.parse().unwrap(), forwarded.iter().copied(), &proxies).to_string(), client);
+        }
+    }
+}

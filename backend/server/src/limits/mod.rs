@@ -1,0 +1,153 @@
+//! What one caller may take of a public server. `docs/operations.md` lists the figures.
+
+mod bucket;
+mod client;
+mod sign_in;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use actix_web::http::StatusCode;
+use bucket::Bucket;
+pub use client::{Client, Proxy};
+pub use sign_in::SignIns;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::{Error, Result};
+
+/// The operator's choices.
+#[derive(Clone, Debug)]
+pub struct LimitSettings {
+    /// Requests a second from one address that reach the database without a token; 0 for no limit.
+    pub rate: u32,
+    pub proxies: Vec<Proxy>,
+}
+
+pub struct Limits {
+    settings: LimitSettings,
+    allowances: moka::future::Cache<Client, Arc<Mutex<Bucket>>>,
+    /// Those who read now, and those who read or wait to.
+    readers: (Arc<Semaphore>, Arc<Semaphore>),
+    streams: Arc<Mutex<HashMap<Client, usize>>>,
+}
+
+/// A limit that a request ran into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Limit {
+    #[error("too many requests: one address may make {0} a second that the cache cannot answer")]
+    Rate(u32),
+    #[error("too many failed sign-ins from this address")]
+    SignIn,
+    #[error("the server is busy: {MAX_WAITING} reads are waiting")]
+    Readers,
+    #[error("too many event streams: one address may have {MAX_STREAMS_EACH} open, and all together {MAX_STREAMS}")]
+    Streams,
+    #[error("the address is longer than {MAX_ADDRESS} bytes")]
+    Address,
+    #[error("no part of the request body came for {} s", BODY_PAUSE.as_secs())]
+    BodyPause,
+}
+
+/// A turn at the database.
+pub struct ReadTurn {
+    _permits: [OwnedSemaphorePermit; 2],
+}
+
+/// Counts as an open event stream until it is dropped.
+pub struct StreamSlot {
+    client: Client,
+    streams: Arc<Mutex<HashMap<Client, usize>>>,
+}
+
+/// A path with its query.
+pub const MAX_ADDRESS: usize = 16 * 1024;
+pub const BODY_PAUSE: Duration = Duration::from_secs(60);
+/// A burst may spend this many seconds of the rate at once.
+const BURST_SECONDS: u32 = 20;
+/// Half of the store's connections, so that runners and admins always find one.
+const MAX_READING: usize = 8;
+const MAX_WAITING: usize = 2_048;
+const MAX_STREAMS: usize = 4_096;
+const MAX_STREAMS_EACH: usize = 512;
+/// Past this many addresses, the one unseen for longest starts afresh.
+const MAX_CLIENTS: u64 = 100_000;
+
+impl Limits {
+    pub fn new(settings: LimitSettings) -> Self {
+        let readers = (Arc::new(Semaphore::new(MAX_READING)), Arc::new(Semaphore::new(MAX_WAITING)));
+        Self { settings, allowances: by_client(), readers, streams: Arc::default() }
+    }
+
+    pub fn proxies(&self) -> &[Proxy] {
+        &self.settings.proxies
+    }
+
+    /// Counts one request against the client's rate.
+    pub async fn charge(&self, client: Client) -> Result<()> {
+        let (rate, now) = (self.settings.rate, Instant::now());
+        if rate == 0 {
+            return Ok(());
+        }
+        let fresh = async { Arc::new(Mutex::new(Bucket::full(rate.saturating_mul(BURST_SECONDS), rate.into(), now))) };
+        let allowance = self.allowances.get_with(client, fresh).await;
+        let is_allowed = allowance.lock().unwrap_or_else(PoisonError::into_inner).take(now);
+        if is_allowed { Ok(()) } else { Err(Error::OverLimit(Limit::Rate(rate))) }
+    }
+
+    pub async fn turn_to_read(&self) -> Result<ReadTurn> {
+        let (reading, waiting) = self.readers.clone();
+        let place = waiting.try_acquire_owned().map_err(|_| Error::OverLimit(Limit::Readers))?;
+        let turn = reading.acquire_owned().await.map_err(Error::system("cannot wait for the database"))?;
+        Ok(ReadTurn { _permits: [turn, place] })
+    }
+
+    pub fn open_stream(&self, client: Client) -> Result<StreamSlot> {
+        let mut open = self.streams.lock().unwrap_or_else(PoisonError::into_inner);
+        if open.get(&client) >= Some(&MAX_STREAMS_EACH) || open.values().sum::<usize>() >= MAX_STREAMS {
+            return Err(Error::OverLimit(Limit::Streams));
+        }
+        *open.entry(client).or_default() += 1;
+        Ok(StreamSlot { client, streams: self.streams.clone() })
+    }
+
+    pub fn open_streams(&self) -> usize {
+        self.streams.lock().unwrap_or_else(PoisonError::into_inner).values().sum()
+    }
+}
+
+impl Drop for StreamSlot {
+    fn drop(&mut self) {
+        let mut open = self.streams.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(left) = open.remove(&self.client).map(|count| count - 1).filter(|left| *left > 0) {
+            open.insert(self.client, left);
+        }
+    }
+}
+
+impl Limit {
+    pub fn status(self) -> StatusCode {
+        match self {
+            Self::Rate(_) | Self::SignIn | Self::Streams => StatusCode::TOO_MANY_REQUESTS,
+            Self::Readers => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Address => StatusCode::URI_TOO_LONG,
+            Self::BodyPause => StatusCode::REQUEST_TIMEOUT,
+        }
+    }
+
+    pub fn retry_after(self) -> Option<u64> {
+        match self {
+            Self::Rate(_) => Some(1),
+            Self::SignIn | Self::Readers | Self::Streams => Some(5),
+            Self::Address | Self::BodyPause => None,
+        }
+    }
+}
+
+fn by_client<T: Clone + Send + Sync + 'static>() -> moka::future::Cache<Client, T> {
+    let cache = moka::future::Cache::builder().max_capacity(MAX_CLIENTS).time_to_idle(Duration::from_secs(3600));
+    cache.eviction_policy(moka::policy::EvictionPolicy::lru()).build()
+}

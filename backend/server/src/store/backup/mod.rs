@@ -1,0 +1,119 @@
+//! A backup is a gzipped SQLite database, whichever database it came from, and restores into either.
+
+mod copy;
+mod file;
+mod schema;
+
+use std::path::Path;
+
+use inferwatch_migrations::{Migrator, MigratorTrait};
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
+use tempfile::TempDir;
+
+use super::{
+    Location, Store, Tx,
+    connection::{SQLITE_FILE, create_private_folder, schema_version},
+};
+use crate::{Clock, Error, Result};
+
+/// A new database has rows in these, so they say nothing of whether it is in use.
+const SEEDED: [&str; 3] = ["settings", "models", "hardware"];
+
+/// Writes the database as it is at one moment, while servers go on, and returns the file's size. It migrates nothing,
+/// so it also serves before an upgrade.
+pub async fn backup(location: &Location, to: &Path) -> Result<u64> {
+    let missing = || Error::BadRequest("there is no Inferwatch database there".into());
+    if matches!(location, Location::Folder(folder) if !folder.join(SQLITE_FILE).exists()) {
+        return Err(missing());
+    }
+    file::check_replaceable(to)?;
+    let source = Store::as_it_is(location, Clock::system()).await?;
+    let version = Some(schema_version(&source.db).await?).filter(|version| *version > 0).ok_or_else(missing)?;
+    let scratch = scratch_in(&file::folder_of(to))?;
+    let plain = scratch.path().join(SQLITE_FILE);
+    if source.db.get_database_backend() == DbBackend::Sqlite {
+        let into = plain.to_str().ok_or(Error::BadRequest("the backup's path is not UTF-8".into()))?;
+        source
+            .db
+            .execute_raw(Statement::from_sql_and_values(DbBackend::Sqlite, "VACUUM INTO ?", [into.into()]))
+            .await?;
+    } else {
+        let twin = Store::as_it_is(&Location::Folder(scratch.path().to_owned()), Clock::system()).await?;
+        Migrator::up(&twin.db, Some(version)).await?;
+        let tx = twin.write().await?;
+        copy::replace(&schema::tables(&tx).await?, &source.read().await?, &tx).await?;
+        tx.commit().await?;
+        close_as_one_file(twin).await?;
+    }
+    source.close().await?;
+    let to = to.to_owned();
+    tokio::task::spawn_blocking(move || file::pack(&plain, &to))
+        .await
+        .map_err(Error::system("cannot pack the backup"))?
+}
+
+/// Fills a database that is new or unused, with all of the backup or none of it. An older backup is migrated.
+pub async fn restore(from: &Path, location: &Location) -> Result<()> {
+    let scratch = match location {
+        Location::Folder(folder) => create_private_folder(folder).and_then(|()| scratch_in(folder))?,
+        Location::Url(_) => scratch_in(&std::env::temp_dir())?,
+    };
+    let (packed, plain) = (from.to_owned(), scratch.path().join(SQLITE_FILE));
+    let unpacked = plain.clone();
+    let unpacking = tokio::task::spawn_blocking(move || file::unpack(&packed, &unpacked));
+    unpacking.await.map_err(Error::system("cannot unpack the backup"))??;
+    let unpacked = Location::Folder(scratch.path().to_owned());
+    let found = Store::as_it_is(&unpacked, Clock::system()).await?;
+    if schema_version(&found.db).await? == 0 {
+        return Err(file::not_a_backup());
+    }
+    found.close().await?;
+    let source = Store::open(&unpacked, Clock::system()).await?;
+
+    if let Location::Folder(folder) = location
+        && is_without_database(folder)
+    {
+        close_as_one_file(source).await?;
+        return file::put_in_place(&plain, &folder.join(SQLITE_FILE));
+    }
+    let target = Store::open(location, Clock::system()).await?;
+    let (reading, writing) = (source.read().await?, target.write().await?);
+    let tables = schema::tables(&reading).await?;
+    refuse_if_in_use(&tables, &writing).await?;
+    copy::replace(&tables, &reading, &writing).await?;
+    writing.commit().await?;
+    target.close().await
+}
+
+async fn refuse_if_in_use(tables: &[schema::Table], tx: &Tx) -> Result<()> {
+    for table in tables.iter().filter(|table| !SEEDED.contains(&table.name.as_str())) {
+        if copy::has_rows(table, tx).await? {
+            let why = format!("that database is in use (it has {}); restore into a new one", table.name);
+            return Err(Error::Conflict(why));
+        }
+    }
+    Ok(())
+}
+
+/// SQLite would play a log that was left there over the restored file.
+fn is_without_database(folder: &Path) -> bool {
+    ["", "-wal"].iter().all(|ending| !folder.join(format!("{SQLITE_FILE}{ending}")).exists())
+}
+
+/// Closing would fold the log in too, but would not say if it had failed to.
+async fn close_as_one_file(store: Store) -> Result<()> {
+    let fold = Statement::from_string(DbBackend::Sqlite, "PRAGMA wal_checkpoint(TRUNCATE)");
+    match store.db.query_one_raw(fold).await?.map(|row| row.try_get_by_index::<i64>(0)).transpose()? {
+        Some(0) => store.close().await,
+        _ => Err(Error::system("cannot finish the copy")("its write-ahead log is still in use")),
+    }
+}
+
+fn scratch_in(folder: &Path) -> Result<TempDir> {
+    use std::os::unix::fs::PermissionsExt;
+    let made = tempfile::Builder::new()
+        .prefix(".inferwatch-")
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir_in(folder);
+    made.map_err(Error::system(format!("cannot write in {}", folder.display())))
+}

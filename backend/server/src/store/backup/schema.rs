@@ -1,0 +1,70 @@
+//! The tables as SQLite describes them. One side of a copy is always SQLite, so no list of ours can fall behind.
+
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
+
+use crate::{
+    Error, Result,
+    store::{Tx, connection::MIGRATIONS},
+};
+
+pub struct Table {
+    pub name: String,
+    pub columns: Vec<Column>,
+    /// The places in `columns` of its primary key.
+    pub key: Vec<usize>,
+}
+
+pub struct Column {
+    pub name: String,
+    pub kind: Kind,
+    /// The table whose row it names.
+    pub refers_to: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Kind {
+    #[strum(serialize = "integer", serialize = "bigint")]
+    Integer,
+    Double,
+    Boolean,
+    Text,
+    Blob,
+    #[strum(serialize = "date_text")]
+    Date,
+    #[strum(serialize = "timestamp_with_timezone_text")]
+    Time,
+}
+
+const COLUMNS: &str = "SELECT t.name, c.name, c.type, c.pk, f.\"table\" FROM sqlite_master t \
+    JOIN pragma_table_info(t.name) c LEFT JOIN pragma_foreign_key_list(t.name) f ON f.\"from\" = c.name \
+    WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name <> ? ORDER BY t.name, c.pk, c.cid";
+
+/// Each comes after those that it refers to.
+pub async fn tables(sqlite: &Tx) -> Result<Vec<Table>> {
+    let mut left: Vec<Table> = Vec::new();
+    let select = Statement::from_sql_and_values(DbBackend::Sqlite, COLUMNS, [MIGRATIONS.into()]);
+    for row in sqlite.db.query_all_raw(select).await? {
+        let (table, name, kind, place_in_key, refers_to): (String, _, String, i64, _) = row.try_get_many_by_index()?;
+        let kind = kind.parse().map_err(|_| Error::Corrupt(format!("{table} has a column of the type {kind}")))?;
+        let mut table =
+            left.pop_if(|last| last.name == table).unwrap_or(Table { name: table, columns: vec![], key: vec![] });
+        table.key.extend((place_in_key > 0).then_some(table.columns.len()));
+        table.columns.push(Column { name, kind, refers_to });
+        left.push(table);
+    }
+    let mut ordered = Vec::new();
+    while !left.is_empty() {
+        let is_ready = |table: &Table| left.iter().all(|other| other.name == table.name || !table.refers_to(other));
+        let next =
+            left.iter().position(is_ready).ok_or(Error::Corrupt("tables refer to each other in a ring".into()))?;
+        ordered.push(left.remove(next));
+    }
+    Ok(ordered)
+}
+
+impl Table {
+    fn refers_to(&self, other: &Self) -> bool {
+        self.columns.iter().any(|column| column.refers_to.as_ref() == Some(&other.name))
+    }
+}

@@ -1,0 +1,117 @@
+//! Reaching the database, and failing quickly while it is away.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
+
+use inferwatch_migrations::{Migrator, MigratorTrait};
+use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbBackend, DbErr, Statement};
+use sqlx::sqlite::SqliteJournalMode;
+use tokio::sync::Mutex;
+
+use crate::{Error, Result};
+
+/// Where the data live.
+#[derive(Clone, Debug)]
+pub enum Location {
+    /// A folder for the SQLite file, created if missing.
+    Folder(PathBuf),
+    /// `postgres://…` or `sqlite://…`.
+    Url(String),
+}
+
+/// Each try to reach a database that is away takes [`CONNECTING`], so only one caller at a time makes it.
+#[derive(Default)]
+pub(super) struct Outage {
+    is_on: AtomicBool,
+    trying: Mutex<()>,
+}
+
+pub(super) const SQLITE_FILE: &str = "inferwatch.db";
+pub(super) const MIGRATIONS: &str = "seaql_migrations";
+const CONNECTIONS: u32 = 16;
+const CONNECTING: Duration = Duration::from_secs(10);
+/// How long a writer waits for SQLite's lock, which an import holds from its start to its end.
+const LOCKING: Duration = Duration::from_secs(300);
+/// What the write-ahead log shrinks to after a large import.
+const WAL_BYTES: &str = "67108864";
+
+impl Location {
+    pub(super) async fn connect(&self) -> Result<DatabaseConnection> {
+        let (url, file) = match self {
+            Self::Folder(folder) => {
+                create_private_folder(folder)?;
+                // The path goes in as a path, since `?` or `%` in it would mean something else in a URL.
+                (format!("sqlite://{SQLITE_FILE}"), Some(folder.join(SQLITE_FILE)))
+            }
+            Self::Url(url) if ["postgres:", "postgresql:", "sqlite:"].iter().any(|scheme| url.starts_with(scheme)) => {
+                (url.clone(), None)
+            }
+            Self::Url(_) => {
+                return Err(Error::BadRequest("a database URL starts with postgres:// or sqlite://".into()));
+            }
+        };
+        let mut options = ConnectOptions::new(&url);
+        options.max_connections(CONNECTIONS).acquire_timeout(CONNECTING).sqlx_logging(false);
+        options.map_sqlx_sqlite_opts(move |sqlite| {
+            let sqlite = sqlite.create_if_missing(true).journal_mode(SqliteJournalMode::Wal).busy_timeout(LOCKING);
+            file.iter().fold(sqlite.pragma("journal_size_limit", WAL_BYTES), |sqlite, file| sqlite.filename(file))
+        });
+        Database::connect(options).await.map_err(|error| match error.to_string().contains(&url) {
+            // It may hold a password.
+            true => Error::BadRequest("the database URL cannot be read; percent-encode its password".into()),
+            false => error.into(),
+        })
+    }
+}
+
+impl Outage {
+    pub fn is_on(&self) -> bool {
+        self.is_on.load(Relaxed)
+    }
+
+    pub async fn attempt<T>(&self, reach: impl Future<Output = Result<T>>) -> Result<T> {
+        let _only = match self.is_on() {
+            true => Some(self.trying.try_lock().map_err(|_| Error::DatabaseAway("it is being tried again".into()))?),
+            false => None,
+        };
+        let reached = reach.await;
+        let is_away = matches!(reached, Err(Error::DatabaseAway(_)));
+        if self.is_on.swap(is_away, Relaxed) && !is_away {
+            tracing::info!("the database answers again");
+        }
+        reached
+    }
+}
+
+/// How many migrations the database has had. Refuses one that has had any that this version lacks.
+pub(super) async fn schema_version(db: &DatabaseConnection) -> Result<u32> {
+    let backend = db.get_database_backend();
+    let find = match backend {
+        DbBackend::Postgres => format!("SELECT 1 WHERE to_regclass('{MIGRATIONS}') IS NOT NULL"),
+        _ => format!("SELECT 1 FROM sqlite_master WHERE name = '{MIGRATIONS}'"),
+    };
+    if db.query_one_raw(Statement::from_string(backend, find)).await?.is_none() {
+        return Ok(0);
+    }
+    let select = Statement::from_string(backend, format!("SELECT version FROM {MIGRATIONS}"));
+    let applied = db.query_all_raw(select).await?.into_iter().map(|row| row.try_get_by_index(0));
+    let (applied, known) = (applied.collect::<Result<Vec<String>, DbErr>>()?, Migrator::migrations());
+    match applied.iter().find(|name| known.iter().all(|known| known.name() != *name)) {
+        Some(name) => Err(Error::Conflict(format!(
+            "it was written by a newer version of Inferwatch than this one, {}, which lacks its migration {name}. \
+             Upgrade, or restore a backup that this version made",
+            env!("CARGO_PKG_VERSION")
+        ))),
+        None => Ok(applied.len().try_into().unwrap_or(u32::MAX)),
+    }
+}
+
+/// The database holds the key that signs sessions.
+pub(super) fn create_private_folder(folder: &Path) -> Result<()> {
+    use std::os::unix::fs::DirBuilderExt;
+    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    created.map_err(Error::system(format!("cannot create {}", folder.display())))
+}

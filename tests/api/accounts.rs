@@ -4,39 +4,6 @@ use serde_json::{Value, json};
 use crate::support::{PASSWORD, Process, Server, inferwatch, list, run, text};
 
 #[tokio::test]
-async fn every_write_checks_its_role() {
-    let server = Server::start("", &[]).await;
-    let (runner, uploader) = (server.token("runner").await, server.token("uploader").await);
-    let admin_routes = [
-        "tokens",
-        "scan",
-        "candidates",
-        "candidates/1/approve",
-        "families",
-        "families/a/baseline",
-        "models",
-        "hardware",
-        "runs/1/publish",
-        "runs/1/withdraw",
-    ];
-    let admin_routes = admin_routes.map(|route| (format!("admin/{route}"), &runner));
-    let runner_routes =
-        ["lease", "jobs/1/heartbeat", "jobs/1/result"].map(|route| (format!("runner/{route}"), &server.admin));
-    for (route, wrong_role) in admin_routes.into_iter().chain(runner_routes) {
-        for (token, expected) in [
-            (None, 401),
-            (Some("iw_guess"), 401),
-            (Some("a.b.c"), 401),
-            (Some(&uploader), 403),
-            (Some(wrong_role), 403),
-        ] {
-            let (status, body) = server.call(Method::POST, &format!("/api/v1/{route}"), token, json!({})).await;
-            assert!(status == expected && body["error"].is_string(), "{route} with {token:?}: {status} {body}");
-        }
-    }
-}
-
-#[tokio::test]
 async fn no_secret_is_stored_and_a_revoked_runner_stops() {
     let server = Server::start("", &[]).await;
     let token = server.token("runner").await;
@@ -67,4 +34,11 @@ async fn users_and_tokens_are_managed_from_the_command_line() {
     assert_eq!(text(&list(&listed)[0]["pools"][0]), "h100");
     cli(&["token", "revoke", "1"]);
     assert_eq!(me().await.0, 401);
+
+    let audit = server.call(Method::GET, "/api/v1/admin/audit", Some(&server.admin), Value::Null).await.1;
+    let lines = list(&audit).iter().map(|it| ["actor", "action", "subject"].map(|key| text(&it[key])).join("|"));
+    assert_eq!(
+        Vec::from_iter(lines),
+        ["command line|token revoke|1", "command line|token create|gpu-1 role=runner", "command line|user add|ops"]
+    );
 }

@@ -13,6 +13,11 @@ pub fn vllm_result(throughput: f64) -> Value {
     })
 }
 
+/// Where to post a [`vllm_result`] to publish it as this run.
+pub fn publishing(run: u32) -> String {
+    format!("imports?publish=true&run_id={run}&{}", FACTS.map(|fact| format!("set={fact}")).join("&"))
+}
+
 const FACTS: [&str; 7] =
     ["model=newmodel", "hardware=chip9", "framework=vllm", "precision=fp8", "gpus=2", "isl=100", "osl=100"];
 

@@ -26,7 +26,7 @@ async fn source() -> Option<Server> {
 /// Starts a mirror, and kills it once it has stored something.
 async fn interrupt(copy: &Server, url: &str) {
     let mut mirror =
-        Process::start(inferwatch().args(["mirror", url, "--pause", "20", "--data-dir"]).arg(copy.data_dir()));
+        Process::start(inferwatch().args(["mirror", url, "--pause", "20ms", "--data-dir"]).arg(copy.data_dir()));
     eventually("the first pieces", async || (list(&copy.get("/api/v1/runs").await).len() > 5).then_some(())).await;
     mirror.stop(Signal::SIGKILL);
 }

@@ -1,12 +1,17 @@
 mod accounts;
 mod admin;
+mod backup;
 mod bench;
 mod compare;
 mod demo;
 mod families;
+mod guards;
 mod imports;
+mod limits;
 mod mirror;
+mod operating;
 mod oracle;
+mod outages;
 mod oversized;
 mod plan;
 mod tags;

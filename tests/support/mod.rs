@@ -1,5 +1,6 @@
 mod browser;
 pub mod github;
+pub mod history;
 mod lab;
 mod process;
 mod registry;

@@ -17,9 +17,10 @@ pub struct Process {
     output: NamedTempFile,
 }
 
-/// The binary, with none of the developer's own settings.
+/// The binary, or an installed one that INFERWATCH_TEST_BINARY names, with none of the developer's own settings.
 pub fn inferwatch() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_inferwatch"));
+    let installed = std::env::var_os("INFERWATCH_TEST_BINARY");
+    let mut command = Command::new(installed.unwrap_or(env!("CARGO_BIN_EXE_inferwatch").into()));
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("INFERWATCH_")) {
         command.env_remove(name);
     }
@@ -63,7 +64,7 @@ impl Process {
     pub async fn word_after(&mut self, marker: &str) -> String {
         eventually(marker, async || {
             assert!(self.child.try_wait().unwrap().is_none(), "it ended before printing `{marker}`");
-            Some(self.output().split_once(marker)?.1.split_once(char::is_whitespace)?.0.to_owned())
+            Some(self.output().split_once(marker)?.1.split_once([' ', '\n', '"'])?.0.to_owned())
         })
         .await
     }

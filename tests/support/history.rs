@@ -1,0 +1,91 @@
+//! A server with a past of every kind. The test plays its runner, and every figure is made up.
+
+use inferwatch_domain::{
+    api::runners::{JobResult, Lease},
+    job::{Outcome, Task},
+    measurement::{Measurement, Score},
+    point::{EvalSample, Metrics},
+};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{Lab, Server, eventually, list};
+
+/// Two families. Candidate 1 was approved and rolled back, 2 had a failed job, a repair and a confirmed regression, and 3
+/// waits for a runner.
+pub async fn server_with_history(lab: &Lab, args: &[&str]) -> Server {
+    let family = |key: &str, tp: u32| {
+        let family = json!({
+            "image": lab.image("v1"), "model": "example/model", "model-prefix": "example", "precision": "fp8",
+            "framework": "sglang", "runner": "h100", "watch": { "channel": "off" }, "evals": ["gsm8k"],
+            "serve": { "command": ["engine"], "args": { "port": "{port}", "chunk": 1 } },
+            "scenarios": {
+                "fixed-seq-len": [{ "isl": 8192, "osl": 1024, "search-space": [{ "tp": tp, "conc-list": [16, 64] }] }],
+            },
+        });
+        format!("{key}: {family}\n")
+    };
+    ["v1", "v2", "v3"].into_iter().for_each(|tag| lab.push(tag, ""));
+    let server = Server::start(&(family("a", 1) + &family("b", 2)), &[&["--retry-pause", "0s"], args].concat()).await;
+    let token = server.token("runner").await;
+    let open =
+        async |family: &str, tag| server.post("candidates", json!({ "family": family, "image": lab.image(tag) })).await;
+    for key in ["a", "b"] {
+        let has_jobs = async || live_jobs(&server).await.iter().any(|job| job["family"] == key).then_some(());
+        eventually("a first baseline's jobs", has_jobs).await;
+    }
+    work(&server, &token, 0).await;
+    open("a", "v2").await;
+    work(&server, &token, 0).await;
+    server.post("candidates/1/approve", json!({})).await;
+    server.post("candidates/1/rollback", json!({ "reason": "it crashed in service" })).await;
+    open("a", "v3").await;
+    server.post("candidates/2/repair", json!({ "edits": [{ "op": "set", "flag": "chunk", "value": 2 }] })).await;
+    work(&server, &token, 1).await;
+    let worse = server.candidate(2, "validated").await;
+    assert!(worse["verdict"] == "worse" && worse["repairs"] == 1 && !worse["confirmation"].is_null(), "{worse}");
+    open("b", "v2").await;
+    server
+}
+
+async fn live_jobs(server: &Server) -> Vec<Value> {
+    list(&server.get("/api/v1/pools").await).iter().flat_map(|pool| list(&pool["jobs"]).to_vec()).collect()
+}
+
+/// Does every job there is. The first `failures` that measure meet a fault of the machine.
+pub async fn work(server: &Server, token: &str, mut failures: u32) {
+    let call = async |path: String, body: Value| {
+        let (status, answer) = server.call(Method::POST, &format!("/api/v1/runner/{path}"), Some(token), body).await;
+        assert!(status < 300, "{path}: {answer}");
+        answer
+    };
+    let hello = json!({
+        "name": "gpu-1", "pool": "h100", "instance": "1", "executor": "docker", "gpus": 8, "free_gpus": 8, "holding": [],
+    });
+    while !live_jobs(server).await.is_empty() {
+        let Lease { job, key, spec } = serde_json::from_value(call("lease".into(), hello.clone()).await).unwrap();
+        let speed =
+            [("v1", 100.0), ("v2", 120.0), ("v3", 70.0)].iter().find(|it| it.0 == spec.image.short()).unwrap().1;
+        let mut log = format!("job {job} on {}: 启动\n", spec.image.short());
+        let outcome = match spec.task {
+            _ if spec.probe.is_some() => Outcome::Probed { refusal: None, facts: None },
+            _ if failures > 0 => {
+                (failures, log) = (failures - 1, log + "CUDA error: uncorrectable ECC error encountered\n");
+                Outcome::Failed { error: "the engine exited".into() }
+            }
+            Task::Eval(_) => {
+                let samples =
+                    vec![EvalSample { prompt: Some("1 + 1?".into()), passed: Some(true), ..Default::default() }];
+                let metrics = Metrics::from_iter([("em_strict", 0.9), ("n_eff", 1000.0)]);
+                Outcome::Scored { score: Score { completed: 1000, metrics, samples, ..Default::default() } }
+            }
+            _ => {
+                let metrics = Metrics::from_iter([("output_tput_tps", speed), ("median_tpot", 1.0 / speed)]);
+                Outcome::Measured { measurement: Measurement { completed: 160, metrics, ..Default::default() } }
+            }
+        };
+        let beat = json!({ "key": key, "progress": "", "log": { "index": 0, "text": log } });
+        call(format!("jobs/{job}/heartbeat"), beat).await;
+        call(format!("jobs/{job}/result"), json!(JobResult { key, outcome })).await;
+    }
+}

@@ -72,3 +72,15 @@ async fn a_wrong_address_says_what_is_wrong() {
         browser.sees("main", message).await;
     }
 }
+
+#[tokio::test]
+async fn a_script_that_gets_into_a_page_does_not_run_and_is_reported() {
+    let Some((browser, server)) = on_the_demo().await else { return };
+    browser.open(&format!("{}/candidates", server.url)).await;
+    browser.sees("h1", "Candidates").await;
+    let inject =
+        "document.body.append(Object.assign(document.createElement('script'), { text: 'window.hasRun = true' }));
+        return !!window.hasRun";
+    assert_eq!(browser.script(inject).await, false);
+    eventually("the breach", async || browser.breaches().await.pop()).await;
+}

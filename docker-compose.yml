@@ -1,5 +1,5 @@
 # Inferwatch with PostgreSQL, and with `--profile runner` a runner for this machine's NVIDIA GPUs.
-# docs/clusters.md lists the variables, which go in `.env`.
+# docs/runners.md lists the variables, which go in `.env`.
 
 x-images: &images
   RUNTIME_IMAGE: ${RUNTIME_IMAGE:-buildpack-deps:trixie-curl}

@@ -6,10 +6,8 @@ use inferwatch_http::{Url, parse_base_url};
 use inferwatch_runner::{
     AllowedMount, Container, EnrootReference, ExecutorKind, Gpus, Marks, RunnerOptions, SlurmOptions, Vendor,
 };
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
-use crate::{datasets::DatasetArgs, store::own_folder};
+use crate::{datasets::DatasetArgs, signals::on_signal, store::own_folder};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -183,17 +181,4 @@ fn gpus(args: &Args) -> Result<Gpus> {
         None if args.gpu_ids.is_empty() => Gpus { vendor, ..found },
         None => Gpus { vendor, ids: args.gpu_ids.clone() },
     })
-}
-
-/// Cancelled by SIGINT or SIGTERM.
-fn on_signal() -> Result<CancellationToken> {
-    let shutdown = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signals, shutdown) = (signal(kind)?, shutdown.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            shutdown.cancel();
-        });
-    }
-    Ok(shutdown)
 }

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 /// SIGINT and SIGTERM, which no longer end the process once this exists.
 pub struct StopSignals([Signal; 2]);
@@ -16,4 +17,15 @@ impl StopSignals {
             _ = terminate.recv() => {}
         }
     }
+}
+
+/// Cancelled by SIGINT or SIGTERM.
+pub fn on_signal() -> Result<CancellationToken> {
+    let (mut signals, shutdown) = (StopSignals::new()?, CancellationToken::new());
+    let cancels = shutdown.clone();
+    tokio::spawn(async move {
+        signals.next().await;
+        cancels.cancel();
+    });
+    Ok(shutdown)
 }

@@ -63,7 +63,7 @@ async fn a_measured_point_has_its_log_and_counts_towards_reliability() {
     assert_eq!(server.try_get("/api/v1/server-log?id=1&limit=0").await.0, 400);
     let reliability = &server.get("/api/v1/reliability").await[0];
     assert_eq!(json!([reliability["hardware"], reliability["n_success"], reliability["total"]]), json!(["cpu", 2, 2]));
-    assert!(text(&server.get("/metrics").await).contains("inferwatch_runners{state=\"idle\"} 1"));
+    assert!(text(&server.get("/metrics").await).contains("inferwatch_runners{pool=\"cpu\",state=\"idle\"} 1"));
 }
 
 #[tokio::test]

@@ -31,10 +31,11 @@ async fn a_killed_runner_leaves_no_container_but_other_peoples() {
     let ours = eventually("a container", async || registry.containers().pop()).await;
     let container = &serde_json::from_str::<Value>(&docker(&["inspect", &ours])).unwrap()[0];
     assert_eq!(container["Config"]["Image"], image.replace(":v1@", "@"));
-    assert_eq!(
-        (&container["HostConfig"]["ShmSize"], &container["Config"]["Env"]),
-        (&json!(1 << 30), &json!(["SPACED= a \"b\" 1", "DOCKER_CONTEXT=two\nlines", "KEY=top\nsecret"]))
-    );
+    assert_eq!(container["HostConfig"]["ShmSize"], 1 << 30);
+    // Docker keeps them in no fixed order.
+    let mut env: Vec<String> = serde_json::from_value(container["Config"]["Env"].clone()).unwrap();
+    env.sort();
+    assert_eq!(env, ["DOCKER_CONTEXT=two\nlines", "KEY=top\nsecret", "SPACED= a \"b\" 1"]);
     assert_eq!(
         container["HostConfig"]["Mounts"][0],
         json!({ "Type": "bind", "Source": "/etc", "Target": "/host,readonly=false,\"etc", "ReadOnly": true })

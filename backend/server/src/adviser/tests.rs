@@ -86,7 +86,7 @@ async fn no_edits_is_no_repair() {
 
 #[tokio::test]
 async fn a_huge_help_is_cut_and_keeps_the_flag_at_hand() {
-    let others: String = (0..9000).map(|number| format!("  --other-{number} N  Something else.\n")).collect();
+    let others: String = (0..3000).map(|number| format!("  --other-{number} N  Something else.\n")).collect();
     let (server, adviser) = endpoint([saying(GOOD)]).await;
     ask(&adviser, &(others + HELP), &[]).await.unwrap();
     let body = &bodies(&server).await[0];

@@ -10,7 +10,6 @@ Needs chromedriver. The first load is of the given results; the filter changes a
 import argparse
 import itertools
 import json
-import os
 import random
 import re
 import statistics
@@ -22,6 +21,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from harness import running
 
 MOST_KB, MOST_SECONDS, MOST_REDRAW_MS = 700, 1.2, 100
 HARDWARE = ["h100", "h200", "b200", "b300", "gb200", "gb300", "mi300x", "mi325x", "mi355x", "tpuv7"]
@@ -62,19 +63,8 @@ REDRAWS = """
 @contextmanager
 def started(command: list[str], pattern: str) -> Iterator[str]:
     """Runs a server until the block ends, and gives what `pattern` finds in its output."""
-    with tempfile.NamedTemporaryFile("r") as log, open(log.name, "w") as output:
-        settings = {**os.environ, "INFERWATCH_ADMIN_PASSWORD": "benchmark"}
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=settings)
-        try:
-            while not (found := re.search(pattern, Path(log.name).read_text())):
-                try:
-                    sys.exit(f"{command[0]} exited with {process.wait(0.1)}: {log.read()}")
-                except subprocess.TimeoutExpired:
-                    pass
-            yield found[1]
-        finally:
-            process.terminate()
-            process.wait()
+    with running(["env", "INFERWATCH_ADMIN_PASSWORD=benchmark", *command], re.compile(pattern).search) as (_, found):
+        yield found[1]
 
 
 @contextmanager

@@ -11,18 +11,17 @@ import argparse
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import threading
-import time
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+
+from harness import free_port, serving
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TTFT_MS, GAP_MS = 50, 20
@@ -56,21 +55,10 @@ class Result:
 @contextmanager
 def engine(command: list[str]) -> Iterator[str]:
     """Starts a command, in which PORT stands for a free port, and gives its address once it is healthy."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     argv = ["taskset", "-c", ENGINE_CORE, *(str(port) if word == "PORT" else word for word in command)]
-    process = subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        while process.poll() is None:
-            try:
-                urllib.request.urlopen(f"http://127.0.0.1:{port}/health").close()
-                break
-            except OSError:
-                time.sleep(0.1)
+    with serving(argv, port, "/health"):
         yield f"http://127.0.0.1:{port}"
-    finally:
-        process.terminate()
-        process.wait()
 
 
 def client(command: str, output: Path, limit: float) -> tuple[float, float] | None:

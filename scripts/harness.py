@@ -10,11 +10,12 @@ import re
 import secrets
 import socket
 import subprocess
+import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 HARDWARE = ["h100", "h200", "b200", "b300", "gb200", "gb300", "mi300x", "mi325x", "mi355x", "tpuv7"]
 STATISTICS = ["mean", "median", "p90", "p99", "p99.9", "std"]
@@ -58,20 +59,33 @@ def call(port: int, path: str) -> bytes:
 
 
 @contextmanager
-def serving(command: list[str], port: int) -> Iterator[int]:
-    """Runs a server until the block ends, and gives its process id."""
-    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-    try:
-        for _ in range(300):
-            try:
-                call(port, "/healthz")
-                break
-            except ConnectionError:
-                time.sleep(0.1)
-        yield process.pid
-    finally:
-        process.terminate()
-        process.wait()
+def running(command: list[str], is_ready: Callable[[str], Any]) -> Iterator[tuple[int, Any]]:
+    """Runs a server until the block ends. Gives its process id, and the first true thing that `is_ready` makes of its
+    output. Exits with that output if the server does first."""
+    with tempfile.NamedTemporaryFile("w") as log:
+        process = subprocess.Popen(command, stdout=log, stderr=log)
+        try:
+            while not (found := is_ready(Path(log.name).read_text(errors="replace"))):
+                with suppress(subprocess.TimeoutExpired):
+                    sys.exit(f"{command[0]} exited with {process.wait(0.1)}: {Path(log.name).read_text(errors='replace')}")
+            yield process.pid, found
+        finally:
+            process.terminate()
+            process.wait()
+
+
+@contextmanager
+def serving(command: list[str], port: int, health: str = "/healthz") -> Iterator[int]:
+    """Runs a server from when it is healthy until the block ends, and gives its process id."""
+
+    def is_healthy(_: str) -> bool:
+        with suppress(OSError, AssertionError):
+            call(port, health)
+            return True
+        return False
+
+    with running(command, is_healthy) as (pid, _):
+        yield pid
 
 
 def free_port() -> int:

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use super::{Facet, Horizontal, Tokens};
 use crate::{
     api::results::BenchmarkRow,
-    point::{System, Topology, Workload, keys},
+    point::{System, Topology, Workload},
 };
 
 /// A row of the API, with what filters and tables ask of it worked out once.
@@ -60,21 +60,12 @@ impl Row {
         }
         let role = if tokens == Tokens::Input { config.num_prefill_gpu } else { config.num_decode_gpu };
         let share = f64::from(role) / f64::from(config.gpus());
-        let value = match (self.is_per_all_gpus(), per_role) {
+        let value = match (self.source.metrics.are_per_all_gpus(), per_role) {
             (true, true) => given / share,
             (false, false) => given * share,
             _ => given,
         };
         Some(value).filter(|value| value.is_finite() && *value > 0.0)
-    }
-
-    /// Only then do input and output add up to the total.
-    fn is_per_all_gpus(&self) -> bool {
-        let figures = [keys::INPUT_PER_GPU, keys::OUTPUT_PER_GPU, keys::TOTAL_PER_GPU];
-        match figures.map(|key| self.source.metrics.number(key)) {
-            [Some(input), Some(output), Some(total)] => (input + output - total).abs() <= total * 1e-3,
-            _ => false,
-        }
     }
 
     /// `statistic` is such as `median` or `p90`.

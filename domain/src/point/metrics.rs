@@ -70,6 +70,14 @@ impl Metrics {
         }
     }
 
+    /// Input and output add up to the total only if all three are divided by the same GPUs.
+    pub fn are_per_all_gpus(&self) -> bool {
+        match [keys::INPUT_PER_GPU, keys::OUTPUT_PER_GPU, keys::TOTAL_PER_GPU].map(|key| self.number(key)) {
+            [Some(input), Some(output), Some(total)] => total > 0.0 && (input + output - total).abs() <= total * 1e-3,
+            _ => false,
+        }
+    }
+
     pub fn text(&self, key: &str) -> Option<&str> {
         match self.0.get(key)? {
             MetricValue::Text(text) => Some(text),

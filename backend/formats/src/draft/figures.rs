@@ -58,9 +58,8 @@ pub fn derive(metrics: &mut Metrics, config: &Config, is_agentic_artifact: bool)
 
 /// Agentic jobs divide input and output by all GPUs; the API divides each by those of its role.
 fn rescale(metrics: &mut Metrics, to_prefill: f64, to_decode: f64) {
-    let figures = [TOTAL_PER_GPU, INPUT_PER_GPU, OUTPUT_PER_GPU].map(|key| metrics.number(key));
-    if let [Some(total), Some(input), Some(output)] = figures
-        && (input + output - total).abs() <= 1e-3 * total
+    if let [Some(input), Some(output)] = [INPUT_PER_GPU, OUTPUT_PER_GPU].map(|key| metrics.number(key))
+        && metrics.are_per_all_gpus()
     {
         metrics.merge(Metrics::from_iter([
             ("input_tput_per_total_gpu", input),

@@ -180,6 +180,7 @@ impl Draft {
             figures::derive(&mut metrics, &config, self.origin == Origin::Artifact && self.is_agentic());
             figures::check(&metrics)?;
         }
+        let is_per_all = config.is_disaggregated() && metrics.are_per_all_gpus();
         let is_off = |mode: &str| mode.eq_ignore_ascii_case("none") || value::flag_of(mode) == Some(false);
         Ok(Point {
             config,
@@ -188,7 +189,7 @@ impl Draft {
             conc,
             twin: 0,
             metrics,
-            basis: ThroughputBasis::RoleGpus,
+            basis: if is_per_all { ThroughputBasis::AllGpus } else { ThroughputBasis::RoleGpus },
             provenance: Provenance {
                 image: self.text(Field::Image).map(|image| image.replace('#', "/")),
                 recipe_fingerprint: self.text(Field::RecipeFingerprint),

@@ -67,6 +67,18 @@ fn a_disaggregated_agentic_job_is_rescaled_to_its_roles() {
 }
 
 #[test]
+fn a_disaggregated_point_that_divides_by_all_its_gpus_is_not_scaled_down_again() {
+    let over_all = |input: f64, output: f64| {
+        let changes = json!({
+            "is_multinode": true, "disagg": true, "prefill_tp": 4, "prefill_num_workers": 3, "decode_tp": 4,
+            "decode_num_workers": 1, "tput_per_gpu": 100, "input_tput_per_gpu": input, "output_tput_per_gpu": output,
+        });
+        read(with(job(), changes).to_string(), "").points[0].point.output_per_any_gpu()
+    };
+    assert_eq!([over_all(120.0, 40.0), over_all(90.0, 10.0)], [Some(10.0); 2]);
+}
+
+#[test]
 fn failed_and_incomplete_rows_are_listed_with_reasons() {
     let rows =
         json!([job(), with(job(), json!({ "num_requests_successful": 0 })), with(job(), json!({ "conc": null }))]);

@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Write};
 
 use anyhow::Result;
+pub use inferwatch_domain::report::table;
 use serde::Serialize;
 
 #[derive(Clone, Copy, clap::Args)]
@@ -34,22 +35,4 @@ pub fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),
     }
-}
-
-/// A longer cell overflows, rather than padding every other row to its length.
-const MAX_WIDTH: usize = 200;
-
-/// Lines up cells in columns. Those from `first_number` on are set to the right.
-pub fn table(rows: &[Vec<String>], first_number: usize) -> String {
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0).min(MAX_WIDTH)
-    };
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
-    let cell = |(column, (text, width)): (usize, (&String, &usize))| {
-        if column < first_number { format!("{text:<width$}") } else { format!("{text:>width$}") }
-    };
-    let line = |row: &Vec<String>| {
-        row.iter().zip(&widths).enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
 }

@@ -15,6 +15,7 @@ pub use candidate::{CandidateContext, CandidateFacts, Links, RecentBest};
 use chrono::NaiveDate;
 pub use images::{Aspect, ImageChange, ImageDifference};
 use serde::Serialize;
+pub use terminal::table;
 
 pub use crate::format::{Lang, UnknownLang};
 use crate::{

@@ -13,7 +13,9 @@ pub(super) fn render(blocks: &[Block]) -> String {
         Block::Heading(heading) => underlined(heading, "-"),
         Block::Paragraph(spans) => line(spans) + "\n",
         Block::List(items) => items.iter().map(|item| format!("- {}\n", line(item))).collect(),
-        Block::Table(rows) => table(rows),
+        Block::Table(Table { header, rows, word_columns }) => {
+            table(&Vec::from_iter([header].into_iter().chain(rows).cloned()), *word_columns)
+        }
     };
     blocks.iter().map(block).collect::<Vec<_>>().join("\n")
 }
@@ -31,17 +33,17 @@ fn line(spans: &Line) -> String {
     spans.iter().map(span).collect()
 }
 
-fn table(Table { header, rows, word_columns }: &Table) -> String {
-    let rows: Vec<Vec<String>> =
-        [header].into_iter().chain(rows).map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+/// Lines up cells in columns. Those from `first_number` on are set to the right.
+pub fn table(rows: &[Vec<String>], first_number: usize) -> String {
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     // By width rather than length, as a Chinese character takes two columns.
     let width = |column: usize| {
         rows.iter().filter_map(|row| Some(row.get(column)?.width())).max().unwrap_or_default().min(MAX_WIDTH)
     };
-    let widths: Vec<usize> = (0..header.len()).map(width).collect();
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let cell = |(column, (cell, width)): (usize, (&String, &usize))| {
         let gap = " ".repeat(width.saturating_sub(cell.width()));
-        if column < *word_columns { format!("{cell}{gap}  ") } else { format!("{gap}{cell}  ") }
+        if column < first_number { format!("{cell}{gap}  ") } else { format!("{gap}{cell}  ") }
     };
     let row = |row: &Vec<String>| row.iter().zip(&widths).enumerate().map(cell).collect::<String>();
     rows.iter().map(|cells| row(cells).trim_end().to_owned() + "\n").collect()

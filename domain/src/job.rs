@@ -13,6 +13,12 @@ use crate::{
     point::{Eval, EvalKey, Metrics, Point, Provenance, ThroughputBasis},
 };
 
+/// How the runner's own lines in a job's log start.
+pub const NOTE: &str = "[inferwatch] ";
+/// What `runner --job` leaves, and the server looks for in a workflow's artifact.
+pub const LOG_FILE: &str = "job.log";
+pub const OUTCOME_FILE: &str = "outcome.json";
+
 /// All that a runner needs to do a job, and all that the server needs to file its result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobSpec {

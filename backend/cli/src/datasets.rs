@@ -25,7 +25,7 @@ impl DatasetArgs {
         Datasets {
             folder: self.datasets.clone().unwrap_or_else(|| state_dir.join("datasets")),
             hub: self.hub_url.clone(),
-            hub_token: std::env::var("HF_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|it| !it.is_empty()),
+            hub_token: Datasets::hub_token_in_environment(),
             gsm8k: self.gsm8k_url.clone(),
         }
     }

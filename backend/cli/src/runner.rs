@@ -115,6 +115,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         }
         Ok((name.clone(), value))
     };
+    AllowedMount::check_together(&args.allow_mount).map_err(|error| anyhow!("--allow-mount {error}"))?;
     let state_dir = args.state_dir.clone().unwrap_or_else(|| own_folder("XDG_CACHE_HOME", ".cache"));
     let options = RunnerOptions {
         // A login node's own GPUs say nothing of the cluster's.

@@ -33,6 +33,10 @@ impl Datasets {
     pub const GSM8K: &str = "https://raw.githubusercontent.com/openai/grade-school-math/\
         3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data";
 
+    pub fn hub_token_in_environment() -> Option<String> {
+        std::env::var("HF_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
+    }
+
     pub async fn trace(&self, name: &str) -> Result<Trace, LoadError> {
         let path = self.path(name)?;
         spawn_blocking(move || Trace::read(&path)).await?
@@ -75,7 +79,9 @@ async fn download(
     file: &Path,
     (is_right, if_wrong): (impl Fn(&[u8]) -> bool, &str),
 ) -> Result<(), LoadError> {
-    let refuse = |cause: String| LoadError::Download { url: url.to_string(), cause, file: file.display().to_string() };
+    // A job's error is public, and the address may hold a sign-in.
+    let shown = format!("{}{}", url.origin().ascii_serialization(), url.path());
+    let refuse = |cause: String| LoadError::Download { url: shown.clone(), cause, file: file.display().to_string() };
     let fetch = async {
         let request = client_for(url).read_timeout(Duration::from_secs(60)).build()?.get(url.clone());
         token

@@ -6,7 +6,10 @@ use inferwatch_domain::{
     api::runners::{Lease, LeaseRequest},
     ids::JobId,
 };
-use tokio::{task::JoinSet, time::sleep};
+use tokio::{
+    task::{JoinError, JoinSet},
+    time::sleep,
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -57,6 +60,11 @@ impl Agent {
             self.wait_for_room().await;
             match self.server.ask_for_work(&self.hello(), &mut last_problem).await {
                 Ok(Offer::Job(lease)) => {
+                    // A lapsed lease can come back while its last turn cleans up, which would end this one's engine.
+                    while self.held.contains_key(&lease.job) {
+                        let ended = self.tasks.join_next().await;
+                        self.release(ended);
+                    }
                     self.begin(*lease);
                     may_have_pulled = true;
                 }
@@ -73,12 +81,20 @@ impl Agent {
     async fn wait_for_room(&mut self) {
         loop {
             let has_room = self.held.is_empty() || (self.options.share_host && !self.free_gpus().is_empty());
-            match if has_room { self.tasks.try_join_next() } else { self.tasks.join_next().await } {
-                Some(Ok(job)) => _ = self.held.remove(&job),
-                // The guard cleans up after a runner that panics.
-                Some(Err(panicked)) => std::panic::resume_unwind(panicked.into_panic()),
-                None => return,
+            let ended = if has_room { self.tasks.try_join_next() } else { self.tasks.join_next().await };
+            if !self.release(ended) {
+                return;
             }
+        }
+    }
+
+    /// Whether a job had ended.
+    fn release(&mut self, ended: Option<Result<JobId, JoinError>>) -> bool {
+        match ended {
+            Some(Ok(job)) => self.held.remove(&job).is_some(),
+            // The guard cleans up after a runner that panics.
+            Some(Err(panicked)) => std::panic::resume_unwind(panicked.into_panic()),
+            None => false,
         }
     }
 

@@ -122,10 +122,15 @@ impl Server {
                 let _ = self.heartbeat(lease.job, &beat).await;
             }
         };
-        tokio::select! {
+        let answer = tokio::select! {
             answer = report => answer,
             never = keep_lease => never,
+        };
+        // A proxy may turn away results alone, and too quickly for the loop above.
+        if matches!(answer, Err(CallError::Unavailable(_))) {
+            let _ = self.heartbeat(lease.job, &beat).await;
         }
+        answer
     }
 
     async fn post_result(&self, lease: &Lease, outcome: Outcome) -> Result<(), CallError> {

@@ -9,6 +9,9 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
+/// The extension of a file that is still being written.
+pub const PARTIAL: &str = "partial";
+
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
@@ -19,7 +22,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 
 /// Whole or not at all, also through a power cut.
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), String> {
-    let partial = path.with_extension("partial");
+    let partial = path.with_extension(PARTIAL);
     let write = || {
         let mut file = File::create(&partial)?;
         file.write_all(&serde_json::to_vec(value)?)?;

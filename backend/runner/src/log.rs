@@ -5,7 +5,10 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use inferwatch_domain::api::runners::{LogChunk, MAX_LOG, MAX_LOG_CHUNK, MAX_LOG_CHUNKS};
+use inferwatch_domain::{
+    api::runners::{LogChunk, MAX_LOG, MAX_LOG_CHUNK, MAX_LOG_CHUNKS},
+    job::NOTE,
+};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 use crate::secrets::{RUN, Recent, Secrets};
@@ -40,7 +43,7 @@ impl Log {
     /// Adds a line of the runner's own.
     pub fn note(&self, message: impl std::fmt::Display) {
         let message = self.secrets.hide(&message.to_string());
-        self.buffer().push(format!("[inferwatch] {message}\n"));
+        self.buffer().push(format!("{NOTE}{message}\n"));
     }
 
     /// Copies a child's output until it closes.
@@ -75,7 +78,7 @@ impl Log {
     pub fn close(&self) {
         let buffer = &mut *self.buffer();
         if buffer.dropped_bytes > 0 {
-            buffer.unsent += &format!("[inferwatch] {} bytes of this log were left out\n", buffer.dropped_bytes);
+            buffer.unsent += &format!("{NOTE}{} bytes of this log were left out\n", buffer.dropped_bytes);
         }
         buffer.unsent.extend(buffer.tail.drain(..));
     }

@@ -27,6 +27,20 @@ impl FromStr for AllowedMount {
     }
 }
 
+impl AllowedMount {
+    /// `:ro` under a writable folder would promise what mounting that folder breaks.
+    pub fn check_together(all: &[Self]) -> Result<(), String> {
+        for inner in all.iter().filter(|inner| inner.read_only) {
+            let covers = |outer: &&Self| !outer.read_only && resolved(&inner.path).starts_with(resolved(&outer.path));
+            if let Some(outer) = all.iter().find(covers) {
+                let (inner, outer) = (inner.path.display(), outer.path.display());
+                return Err(format!("{inner}:ro cannot hold, since {outer} is allowed without `:ro`"));
+            }
+        }
+        Ok(())
+    }
+}
+
 /// The mount with its links and `..` resolved, so that what is mounted is what was checked.
 pub fn admit(allowed: &[AllowedMount], mount: &Mount) -> Result<Mount, String> {
     let (asked, mode) = (Path::new(&mount.host), if mount.read_only { ":ro" } else { "" });
@@ -101,5 +115,12 @@ mod tests {
             assert!(answer(mount).contains(part), "{}", answer(mount));
         }
         assert!(["models", "/a:/b", ""].iter().all(|text| text.parse::<AllowedMount>().is_err()));
+    }
+
+    #[test]
+    fn a_read_only_folder_under_a_writable_one_is_refused_but_not_the_reverse() {
+        let check = |flags: [&str; 2]| AllowedMount::check_together(&flags.map(|flag| flag.parse().unwrap()));
+        assert!(check(["/data", "/data/models:ro"]).unwrap_err().starts_with("/data/models:ro cannot hold"));
+        assert_eq!(check(["/data:ro", "/data/cache"]), Ok(()));
     }
 }

@@ -4,7 +4,7 @@ use std::{fs, io::Write, path::Path, time::Duration};
 
 use inferwatch_domain::{
     ids::JobId,
-    job::{JobSpec, Outcome},
+    job::{JobSpec, LOG_FILE, OUTCOME_FILE, Outcome},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -25,7 +25,7 @@ pub async fn run_once(
     }
     let cannot_write = || RunnerError::io(format!("cannot write to {}", folder.display()));
     let mut file =
-        fs::create_dir_all(folder).and_then(|()| fs::File::create(folder.join("job.log"))).map_err(cannot_write())?;
+        fs::create_dir_all(folder).and_then(|()| fs::File::create(folder.join(LOG_FILE))).map_err(cannot_write())?;
     let identity = Identity::claim(&options)?;
     let host = Host::start(&options, &identity, shutdown).await?;
     let gpus = Gpus { vendor: options.gpus.vendor, ids: options.gpus.ids.iter().take(needed).cloned().collect() };
@@ -41,7 +41,7 @@ pub async fn run_once(
     site.log.close();
     flush(&site.log, &mut file).map_err(cannot_write())?;
     let json = serde_json::to_vec(&outcome).map_err(std::io::Error::from);
-    json.and_then(|json| fs::write(folder.join("outcome.json"), json)).map_err(cannot_write())?;
+    json.and_then(|json| fs::write(folder.join(OUTCOME_FILE), json)).map_err(cannot_write())?;
     Ok(outcome)
 }
 

@@ -55,7 +55,8 @@ impl Outbox {
                     self.deliver(server, finished).await;
                 }
                 // Half written, so its job was never said to be done.
-                None => _ = fs::remove_file(path),
+                None if path.extension().is_some_and(|ending| ending == files::PARTIAL) => _ = fs::remove_file(path),
+                None => tracing::warn!("cannot read the result in {}, which is left there", path.display()),
             }
         }
     }

@@ -43,8 +43,15 @@ pub async fn run(site: &Site<'_>) -> Result<Outcome, Halt> {
         check_links(folder.path(), folder.path()).map_err(|error| format!("RESULT_DIR cannot be read: {error}"))?;
     }
     let spec = spec.clone();
-    let read = tokio::task::spawn_blocking(move || outcome_in(folder.path(), &spec)).await;
-    Ok(read.map_err(|error| error.to_string())??)
+    let read = tokio::task::spawn_blocking(move || {
+        let outcome = outcome_in(folder.path(), &spec);
+        // A container's root may have made folders that we cannot empty.
+        if let Err(error) = folder.close() {
+            tracing::warn!("cannot remove the results: {error}");
+        }
+        outcome
+    });
+    Ok(read.await.map_err(|error| error.to_string())??)
 }
 
 /// A link that a container left would be followed on the host, to a file that the container may not see.

@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use inferwatch_domain::job::Outcome;
+use inferwatch_domain::{job::Outcome, repair::HIDDEN};
 use serde_json::Value;
 
 #[derive(Clone, Default)]
@@ -25,7 +25,6 @@ pub struct Secrets {
 pub struct Recent(u64);
 
 pub const RUN: usize = size_of::<u64>();
-const HIDDEN: &str = "[secret]";
 /// The keys of an outcome whose values are our own words.
 const TAGS: [&str; 2] = ["outcome", "basis"];
 
@@ -73,7 +72,7 @@ impl Secrets {
 
     /// Covers every text in it: errors, an eval's answers, `--help`, labels, and whatever a script's files held.
     pub fn hide_in(&self, outcome: Outcome) -> Outcome {
-        let hidden = serde_json::to_value(&outcome).and_then(|mut value| match self.hide_in_json(&mut value) {
+        let hidden = serde_json::to_value(&outcome).and_then(|mut value| match self.hide_in_json(&mut value, &TAGS) {
             true => serde_json::from_value(value),
             false => Ok(outcome),
         });
@@ -81,7 +80,7 @@ impl Secrets {
     }
 
     /// Whether anything was hidden.
-    fn hide_in_json(&self, value: &mut Value) -> bool {
+    fn hide_in_json(&self, value: &mut Value, own_keys: &[&str]) -> bool {
         match value {
             Value::String(text) => {
                 let told = std::mem::take(text);
@@ -89,15 +88,15 @@ impl Secrets {
                 *text != told
             }
             Value::Array(items) => {
-                items.iter_mut().filter_map(|item| self.hide_in_json(item).then_some(())).count() > 0
+                items.iter_mut().filter_map(|item| self.hide_in_json(item, &[]).then_some(())).count() > 0
             }
             Value::Object(fields) => {
                 // A name goes only for a whole secret: a part of one may be a word that our own names have too.
                 let count = fields.len();
                 fields.retain(|name, _| self.long.iter().all(|secret| !name.to_ascii_lowercase().contains(secret)));
                 let mut has_changed = fields.len() < count;
-                for (_, field) in fields.iter_mut().filter(|(name, _)| !TAGS.contains(&name.as_str())) {
-                    has_changed |= self.hide_in_json(field);
+                for (_, field) in fields.iter_mut().filter(|(name, _)| !own_keys.contains(&name.as_str())) {
+                    has_changed |= self.hide_in_json(field, &[]);
                 }
                 has_changed
             }

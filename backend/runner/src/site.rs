@@ -7,6 +7,7 @@ use inferwatch_domain::{
     ids::JobId,
     image::ImageRef,
     job::{JobSpec, Outcome},
+    repair::Redactor,
 };
 use inferwatch_http::Url;
 use tokio_util::sync::CancellationToken;
@@ -116,7 +117,7 @@ impl<'a> Site<'a> {
         results: Option<&str>,
         log: &Log,
     ) -> Result<Engine, String> {
-        self.log.note(format!("starting {:?}", launch.argv));
+        self.log.note(Redactor::default().redact(&format!("starting {:?}", launch.argv)));
         let (executor, gpus, marks) = (&self.host.executor, &self.gpus, &self.marks);
         let mut launch = executor.admit(launch)?;
         launch.mounts.extend(results.map(Mount::in_place));

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{is_flag, mentions};
-use crate::triage::line::{self, Level, Line, RUNNER};
+use crate::triage::line::{self, Level, Line};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refusal {
@@ -74,7 +74,7 @@ const NOT_THE_RECIPES_FAULT: [&str; 9] = [
 /// The first refusal of an argument in an engine's output.
 pub fn refusal(output: &str) -> Option<Refusal> {
     let output = line::without_escapes(output);
-    let mut lines = line::split(&output).filter(|text| !text.starts_with(RUNNER));
+    let mut lines = line::split(&output).filter(|text| !text.starts_with(crate::job::NOTE));
     let mut refusal = lines.by_ref().find_map(read)?;
     // clap and click offer their hint on the next line.
     for hint in lines.take(1).map(str::trim) {

@@ -14,7 +14,7 @@ mod successors;
 pub use apply::Refused;
 pub use diff::{diff, recipe_lines};
 pub use edit::Edit;
-pub use secrets::{Redactor, without_secrets};
+pub use secrets::{HIDDEN, Redactor, without_secrets};
 use serde::{Deserialize, Serialize};
 
 use crate::{family::Family, help::Help, triage::Triage};

@@ -4,10 +4,11 @@ use super::settings::{self, layers};
 use crate::family::{Arg, Family};
 
 /// Hides a family's literal secrets, and whatever else looks like a credential.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Redactor(Vec<String>);
 
-const HIDDEN: &str = "[secret]";
+/// What stands in for a secret.
+pub const HIDDEN: &str = "[secret]";
 const TOKEN_STARTS: [&str; 11] =
     ["hf_", "sk-", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "nvapi-", "xoxb-", "AKIA", "eyJ"];
 
@@ -44,16 +45,31 @@ pub fn without_secrets(family: &Family) -> Family {
             hide(value);
             *value = value.split_inclusive('\n').map(without_credentials).collect();
         }
-        for (_, value) in args.iter_mut().filter(|(flag, _)| is_secret_name(flag)) {
-            match value {
-                Arg::Switch(_) => {}
-                Arg::Value(word) => hide(word),
-                Arg::Values(words) => words.iter_mut().for_each(hide),
-            }
+        for (flag, value) in args {
+            let words = match value {
+                Arg::Switch(_) => &mut [],
+                Arg::Value(word) => std::slice::from_mut(word),
+                Arg::Values(words) => words.as_mut_slice(),
+            };
+            words.iter_mut().filter(|_| is_secret_name(flag)).for_each(hide);
+            words.iter_mut().for_each(hide_sure_credentials);
         }
     });
-    shown.repairable_mut().into_iter().flat_map(|serve| &mut serve.command).for_each(hide);
+    for word in shown.repairable_mut().into_iter().flat_map(|serve| serve.command.iter_mut().chain(&mut serve.engine)) {
+        hide(word);
+        hide_sure_credentials(word);
+    }
     shown
+}
+
+/// Only where a token or a URL's sign-in is plain to see, since a command's other words must stay as they are.
+fn hide_sure_credentials(text: &mut String) {
+    let has_sign_in = |word: &str| {
+        word.split_once("://").is_some_and(|(_, rest)| rest.split('/').take(1).any(|host| host.contains('@')))
+    };
+    if text.split(is_separator).any(is_token) || text.split_whitespace().any(has_sign_in) {
+        *text = text.split_inclusive('\n').map(without_credentials).collect();
+    }
 }
 
 /// `HF_TOKEN` and `--api-key` are; `--max-num-batched-tokens` is not.

@@ -1,6 +1,6 @@
 //! A line that may be the root cause, and how it is worded and quoted.
 
-use super::line::{self, Level, Line, RUNNER};
+use super::line::{self, Level, Line};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Finding<'a> {
@@ -84,7 +84,8 @@ impl<'a> Finding<'a> {
     /// The lines that finish this one's sentence.
     fn continuation(&self) -> Vec<&'a str> {
         let message = Line::read(self.text).message;
-        let below = line::split(&self.log[self.start() + self.text.len()..]).filter(|text| !text.starts_with(RUNNER));
+        let below =
+            line::split(&self.log[self.start() + self.text.len()..]).filter(|text| !text.starts_with(crate::job::NOTE));
         if message.starts_with("terminate called") {
             below.take(10).filter(|text| text.contains("what():")).take(1).collect()
         } else if message.contains(" validation error") {

@@ -17,8 +17,6 @@ pub(crate) enum Level {
     Error,
 }
 
-/// How the runner's own lines start.
-pub(crate) const RUNNER: &str = "[inferwatch] ";
 const MAX_CHARS: usize = 400;
 /// The rest of a longer line is not read.
 const MAX_LINE_BYTES: usize = 64 * 1024;

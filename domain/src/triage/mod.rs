@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use self::{
     finding::{Finding, Tier},
-    line::{RUNNER, without_escapes},
+    line::without_escapes,
     scan::Scan,
 };
 
@@ -90,7 +90,7 @@ impl Rules {
 }
 
 fn unexplained(log: &str, error: &str) -> Triage {
-    let last = line::split(log).rev().filter(|line| !line.starts_with(RUNNER)).take(5);
+    let last = line::split(log).rev().filter(|line| !line.starts_with(crate::job::NOTE)).take(5);
     let mut lines: Vec<String> = last.map(line::bounded).collect();
     lines.reverse();
     let cause = match (error, lines.last()) {

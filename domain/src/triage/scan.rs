@@ -3,7 +3,7 @@
 use super::{
     Class, Rules,
     finding::{Finding, Findings, Tier},
-    line::{self, Level, Line, RUNNER},
+    line::{self, Level, Line},
     rules::{Meaning, Rank},
 };
 
@@ -48,7 +48,7 @@ impl<'a> Scan<'a> {
         };
         for text in line::split(log) {
             scan.number += 1;
-            match text.strip_prefix(RUNNER) {
+            match text.strip_prefix(crate::job::NOTE) {
                 Some(note) => scan.read_note(note),
                 None => scan.read(text),
             }

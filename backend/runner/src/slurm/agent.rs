@@ -31,7 +31,8 @@ pub async fn run(options: RunnerOptions, shutdown: CancellationToken) -> Result<
     for folder in Folder::all_in(&agent.cluster.jobs) {
         match folder.read(Item::Lease) {
             Some(lease) => agent.hold(lease, folder),
-            None => folder.remove(),
+            None if matches!(folder.path(Item::Lease).try_exists(), Ok(false)) => folder.remove(),
+            None => tracing::warn!("cannot read the lease in {}, which is left there", folder.0.display()),
         }
     }
     let ended = shutdown.run_until_cancelled(agent.work()).await;

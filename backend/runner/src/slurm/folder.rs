@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use inferwatch_domain::api::runners::Lease;
+use inferwatch_domain::{api::runners::Lease, job::NOTE};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::files;
@@ -73,7 +73,7 @@ impl Folder {
     /// Only while no node is writing the log, since appends from two hosts can overwrite each other.
     pub fn note(&self, message: impl std::fmt::Display) {
         let log = File::options().create(true).append(true).open(self.path(Item::Log));
-        if let Err(error) = log.and_then(|mut log| log.write_all(format!("[inferwatch] {message}\n").as_bytes())) {
+        if let Err(error) = log.and_then(|mut log| log.write_all(format!("{NOTE}{message}\n").as_bytes())) {
             tracing::warn!("cannot add to the log in {}: {error}", self.0.display());
         }
     }

@@ -76,7 +76,7 @@ pub async fn work_on_node(folder: PathBuf, shutdown: CancellationToken) -> Resul
 
 fn host_for(order: Order, folder: &Folder, shutdown: CancellationToken) -> Result<Host, String> {
     let marks = Marks { instance: format!("{:016x}", fastrand::u64(..)), session: Some("node".to_owned()), job: None };
-    let hub_token = std::env::var("HF_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|it| !it.is_empty());
+    let hub_token = Datasets::hub_token_in_environment();
     let (hub, gsm8k) = (parse_base_url(&order.hub)?, parse_base_url(&order.gsm8k)?);
     let allowed = order.secrets.into_iter().filter_map(|name| std::env::var(&name).ok().map(|it| (name, it)));
     Ok(Host {

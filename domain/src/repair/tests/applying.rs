@@ -115,6 +115,16 @@ fn spelling_and_order_do_not_make_another_way() {
 }
 
 #[test]
+fn a_familys_public_form_has_no_credential_in_its_command_or_flags() {
+    let command = "[sh, -c, 'HF=hf_aB3dEfGhIjKlMnOpQr serve', 'repo:tag@sha256:0']";
+    let family = family("vllm", command, "download-url: 'https://me:swordfish@host/m'", "");
+    let shown = serde_json::to_string(&without_secrets(&family)).unwrap();
+    for kept in ["HF=[secret] serve", "repo:tag@sha256:0", "https://me:[secret]@host/m"] {
+        assert!(shown.contains(kept), "{shown}");
+    }
+}
+
+#[test]
 fn secrets_are_hidden_and_the_text_around_them_stays() {
     let redactor =
         Redactor::of(&family("vllm", "[serve, --api-key=opensesame]", "", "env: { DB_PASSWORD: swordfish }"));

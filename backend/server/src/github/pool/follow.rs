@@ -7,6 +7,7 @@ use inferwatch_domain::{
         auth::TokenInfo,
         runners::{Heartbeat, JobResult, LogChunk, MAX_LOG_CHUNK},
     },
+    job::NOTE,
     job::{JobState, Outcome},
 };
 use reqwest::Method;
@@ -164,7 +165,7 @@ impl Follower<'_> {
                 Outcome::Failed { error: format!("{} ended as {conclusion}, and {why}", run.html_url) }
             }
         };
-        let log = format!("[inferwatch] {}, attempt {}\n{log}", run.html_url, run.attempt());
+        let log = format!("{NOTE}{}, attempt {}\n{log}", run.html_url, run.attempt());
         let (mut rest, mut index) = (log.as_str(), 0);
         while !rest.is_empty() {
             let (text, later) = rest.split_at(rest.floor_char_boundary(MAX_LOG_CHUNK));

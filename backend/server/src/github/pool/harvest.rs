@@ -1,6 +1,9 @@
 //! What an ended workflow run left: the artifact that `inferwatch runner --job` wrote, or else only GitHub's log.
 
-use inferwatch_domain::{api::runners::MAX_LOG, job::Outcome};
+use inferwatch_domain::{
+    api::runners::MAX_LOG,
+    job::{LOG_FILE, OUTCOME_FILE, Outcome},
+};
 
 use crate::github::{
     Client, Fault,
@@ -26,10 +29,10 @@ pub(super) async fn of(client: &Client, run: &WorkflowRun) -> Result<Harvest, Fa
         None => Err(format!("it left no artifact {name}")),
     };
     let outcome = members.as_ref().map_err(Clone::clone).and_then(|members| {
-        let bytes = member(members, "outcome.json").ok_or("its artifact has no outcome.json")?;
+        let bytes = member(members, OUTCOME_FILE).ok_or("its artifact has no outcome.json")?;
         serde_json::from_slice(bytes).map_err(|error| format!("its outcome.json cannot be read: {error}"))
     });
-    let mut log = members.as_ref().ok().and_then(|members| member(members, "job.log")).map(tail).unwrap_or_default();
+    let mut log = members.as_ref().ok().and_then(|members| member(members, LOG_FILE)).map(tail).unwrap_or_default();
     if log.is_empty() {
         let mut jobs = client.jobs(run.id).await?;
         jobs.retain(|job| job.conclusion.as_deref() != Some("success"));

@@ -23,10 +23,7 @@ impl MigrationTrait for Migration {
             .refers("family_id", "families")
             .columns([integer("number"), text("spec"), text("source"), timestamp_with_time_zone("created_at")])
             .unique(&["family_id", "number"]);
-        let images = NewTable::with_id("images")
-            .columns([text_uniq("reference"), text("repository"), text("digest"), text("architectures")])
-            .columns([timestamp_with_time_zone_null("pushed_at"), timestamp_with_time_zone("seen_at")])
-            .index(&["digest"]);
+        let images = NewTable::with_id("images").columns([text_uniq("reference"), text("architectures")]);
         let models = NewTable::keyed_by("models", &["name"]).columns(["name", "keys", "aliases"].map(text));
         let hardware = NewTable::keyed_by("hardware", &["key"])
             .columns(["key", "name", "aliases"].map(text))

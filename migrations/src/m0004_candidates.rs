@@ -33,7 +33,7 @@ impl MigrationTrait for Migration {
             .index(&["state"]);
         let events = NewTable::with_id("events")
             .refers("candidate_id", "candidates")
-            .columns([timestamp_with_time_zone("at"), text("event"), text("state"), text("effects")])
+            .columns([timestamp_with_time_zone("at"), text("event"), text("state")])
             .index(&["candidate_id"]);
         let changelog = NewTable::with_id("changelog")
             .refers("run_id", "runs")

@@ -83,7 +83,7 @@ async fn open(tx: &Tx, family: &StoredFamily, image: ImageRef, run: RunNumber) -
         tx,
         family,
         None,
-        &NewCandidateRow { image, architectures: Vec::new(), pushed_at: None, opened_by: None },
+        &NewCandidateRow { image, architectures: Vec::new(), opened_by: None },
     )
     .await?;
     conductor::apply(tx, id, Event::ResultsSupplied { run }).await

@@ -174,7 +174,7 @@ impl World {
             &tx,
             &family,
             Some(&in_use),
-            NewCandidateRow { image, architectures: Vec::new(), pushed_at: None, opened_by: None },
+            NewCandidateRow { image, architectures: Vec::new(), opened_by: None },
         )
         .await
         .unwrap();

@@ -91,7 +91,7 @@ async fn take_step(tx: &Tx, id: CandidateId, event: Event) -> Result<FollowUps> 
     let (machine, effects) = candidate.machine.step(&event)?;
     take_facts(tx, &mut candidate, &event).await?;
     candidate.machine = machine;
-    tx.append_event(&candidate, &event, &effects).await?;
+    tx.append_event(&candidate, &event).await?;
     tracing::info!(candidate = id.0, family = candidate.family_key, state = %candidate.machine.state, "{event}");
 
     let mut follow_ups = Vec::new();

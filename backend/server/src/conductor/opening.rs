@@ -58,7 +58,7 @@ pub(super) async fn retry(tx: &Tx, ended: &StoredCandidate, by: String, more: Op
     }
     let family = tx.family(ended.family).await?;
     let (image, architectures) = (ended.image.clone(), ended.architectures.clone());
-    let new = NewCandidateRow { image, architectures, pushed_at: None, opened_by: Some(by.clone()) };
+    let new = NewCandidateRow { image, architectures, opened_by: Some(by.clone()) };
     let findings = Findings { retry_of: Some(ended.id), sweep: ended.findings.sweep, ..Findings::default() };
     let id = insert_requested(tx, &family, &new, findings).await?;
     for earlier in &ended.findings.repairs {

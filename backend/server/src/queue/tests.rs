@@ -183,7 +183,7 @@ async fn in_a_mixed_pool_an_image_goes_only_to_a_processor_that_it_is_built_for(
         let arm = LeaseRequest { architecture: Some("arm64".into()), ..hello("arm", 8) };
         assert!(world.lease_any(&arm).await.is_none());
         let (family, architectures) = (world.family("a").await, vec!["amd64".into()]);
-        let new = NewCandidateRow { image: pinned("v2"), architectures, pushed_at: None, opened_by: None };
+        let new = NewCandidateRow { image: pinned("v2"), architectures, opened_by: None };
         let tx = world.store.write().await.unwrap();
         let id = opening::propose(&tx, &family, Some(&pinned("v1")), new).await.unwrap().unwrap();
         tx.commit().await.unwrap();

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use inferwatch_domain::{
     api::candidates::TimelineEntry,
-    candidate::{Effect, Event, Machine, State},
+    candidate::{Event, Machine, State},
     ids::{CandidateId, FamilyId, RevisionId, RunId},
     image::ImageRef,
 };
@@ -42,7 +42,6 @@ pub struct NewCandidateRow {
     /// Pinned by digest.
     pub image: ImageRef,
     pub architectures: Vec<String>,
-    pub pushed_at: Option<DateTime<Utc>>,
     pub opened_by: Option<String>,
 }
 
@@ -116,15 +115,14 @@ impl Tx {
         Ok(candidates::Entity::find().filter(candidates::Column::State.eq(state.to_string())).count(&self.db).await?)
     }
 
-    /// Records an event with the state that it led to and the effects that it asked for.
-    pub async fn append_event(&self, candidate: &StoredCandidate, event: &Event, effects: &[Effect]) -> Result<()> {
+    /// Records an event with the state that it led to.
+    pub async fn append_event(&self, candidate: &StoredCandidate, event: &Event) -> Result<()> {
         let row = events::ActiveModel {
             id: NotSet,
             candidate_id: Set(candidate.id.0),
             at: Set(self.now),
             event: Set(to_json(event)?),
             state: Set(candidate.machine.state.to_string()),
-            effects: Set(to_json(&effects)?),
         };
         row.insert(&self.db).await?;
         Ok(())
@@ -152,8 +150,8 @@ impl Tx {
     }
 
     async fn image_id(&self, new: &NewCandidateRow) -> Result<i64> {
-        let NewCandidateRow { image, architectures, pushed_at, opened_by: _ } = new;
-        let digest = image.digest().ok_or_else(|| Error::BadRequest(format!("{image} is not pinned by digest")))?;
+        let NewCandidateRow { image, architectures, opened_by: _ } = new;
+        image.digest().ok_or_else(|| Error::BadRequest(format!("{image} is not pinned by digest")))?;
         if let Some(row) =
             images::Entity::find().filter(images::Column::Reference.eq(image.to_string())).one(&self.db).await?
         {
@@ -162,11 +160,7 @@ impl Tx {
         let row = images::ActiveModel {
             id: NotSet,
             reference: Set(image.to_string()),
-            repository: Set(image.repository().to_string()),
-            digest: Set(digest.to_string()),
             architectures: Set(to_json(architectures)?),
-            pushed_at: Set(*pushed_at),
-            seen_at: Set(self.now),
         };
         Ok(row.insert(&self.db).await?.id)
     }

@@ -73,9 +73,8 @@ impl Watcher {
     }
 
     pub(super) async fn describe(&self, image: ImageRef, listed: &[ListedTag]) -> NewCandidateRow {
-        let pushed_at = listed.iter().find(|tag| Some(tag.name.as_str()) == image.tag()).and_then(|tag| tag.pushed_at);
         let architectures = self.registries.architectures(&image, listed).await;
-        NewCandidateRow { image, architectures, pushed_at, opened_by: None }
+        NewCandidateRow { image, architectures, opened_by: None }
     }
 
     /// A new tag on the bytes that are in use opens nothing. A moving tag cannot say what it pointed at back then.

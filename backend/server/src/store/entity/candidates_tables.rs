@@ -25,7 +25,6 @@ entity!(events, "events", {
     at: DateTimeUtc,
     event: String,
     state: String,
-    effects: String,
 });
 
 entity!(changelog, "changelog", {

@@ -24,11 +24,7 @@ entity!(images, "images", {
     #[sea_orm(primary_key)]
     id: i64,
     reference: String,
-    repository: String,
-    digest: String,
     architectures: String,
-    pushed_at: Option<DateTimeUtc>,
-    seen_at: DateTimeUtc,
 });
 
 entity!(models, "models", {

@@ -57,13 +57,16 @@ impl State {
     /// A family has at most one candidate in these.
     pub const WORKING: [Self; 5] = [Self::Proposed, Self::Preflight, Self::Smoke, Self::Sweep, Self::Confirming];
 
+    pub const OPEN: [Self; 6] =
+        [Self::Proposed, Self::Preflight, Self::Smoke, Self::Sweep, Self::Confirming, Self::Validated];
+
     pub fn is_working(self) -> bool {
         Self::WORKING.contains(&self)
     }
 
     /// Whether it can still change.
     pub fn is_open(self) -> bool {
-        self.is_working() || self == Self::Validated
+        Self::OPEN.contains(&self)
     }
 
     /// Whether it ended because something went wrong, rather than by a decision.

@@ -4,7 +4,6 @@ use inferwatch_domain::{
     ids::JobId,
 };
 use sea_orm::{ExprTrait, QueryOrder, QuerySelect, QueryTrait, Select, Set, prelude::*};
-use strum::VariantArray;
 
 use super::{
     Job, Tx,
@@ -50,17 +49,21 @@ impl Tx {
         self.select_log(of_job.filter(job_logs::Column::Attempt.eq(signed(job.attempts)?))).await
     }
 
-    /// Some of the jobs that ended before then and still have a log, leaving out those of open candidates.
+    /// Some of the jobs that ended before then and still have a log, leaving out those that open candidates ran or reuse.
     pub async fn jobs_with_old_logs(&self, before: DateTimeUtc, at_most: u64) -> Result<Vec<JobId>> {
-        let open = State::VARIANTS.iter().filter(|state| state.is_open()).map(State::to_string);
+        let open = State::OPEN.iter().map(State::to_string);
         let open = candidates::Entity::find().filter(candidates::Column::State.is_in(open));
         let open = open.select_only().column(candidates::Column::Id).into_query();
+        let reused = jobs::Entity::find().filter(jobs::Column::CandidateId.in_subquery(open.clone()));
+        let reused =
+            reused.filter(jobs::Column::ReusedJobId.is_not_null()).select_only().column(jobs::Column::ReusedJobId);
         let chunks = job_logs::Entity::find().select_only().column(job_logs::Column::JobId);
         let chunks = chunks.filter(job_logs::Column::Attempt.gt(PRUNED));
         let chunks = chunks.filter(job_logs::Column::JobId.into_expr().equals((jobs::Entity, jobs::Column::Id)));
         let old =
             jobs::Entity::find().filter(jobs::Column::EndedAt.lt(before)).filter(Expr::exists(chunks.into_query()));
         let old = old.filter(jobs::Column::CandidateId.is_null().or(jobs::Column::CandidateId.not_in_subquery(open)));
+        let old = old.filter(jobs::Column::Id.not_in_subquery(reused.into_query()));
         let ids: Vec<i64> =
             old.select_only().column(jobs::Column::Id).limit(at_most).into_tuple().all(&self.db).await?;
         Ok(ids.into_iter().map(JobId).collect())

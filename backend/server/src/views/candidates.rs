@@ -1,5 +1,5 @@
 use inferwatch_domain::{
-    api::candidates::{CandidateDetail, CandidateSummary, Confirmation, Drift},
+    api::candidates::{CandidateDetail, CandidateSummary, Confirmation, Drift, Wait},
     candidate::State,
     hardware::Hardware,
     ids::{CandidateId, RunId, RunNumber},
@@ -51,7 +51,8 @@ pub(super) async fn detail_on(tx: &Tx, candidate: &StoredCandidate, evidence: &E
         _ => Vec::new(),
     };
     let parked = admission::parked(tx, &jobs).await?;
-    let waiting = waiting::of(&candidate, parked.as_ref()).map(|(_, sentence)| sentence);
+    // The verdict and its buttons say that already.
+    let waiting = waiting::of(tx, candidate).await?.filter(|it| it.code != Wait::Approval).map(|it| it.sentence);
     let has_results = !(evidence.new.points.is_empty() && evidence.new.evals.is_empty());
     let (jobs, findings) = (job_infos(tx, jobs).await?, candidate.findings.clone());
     Ok(CandidateDetail {

@@ -61,7 +61,7 @@ pub async fn pools(tx: &Tx) -> Result<Vec<PoolInfo>> {
 }
 
 pub async fn images_in_use(tx: &Tx) -> Result<ImagesInUse> {
-    let open = tx.candidates_in(&[State::WORKING.as_slice(), &[State::Validated]].concat()).await?;
+    let open = tx.candidates_in(&State::OPEN).await?;
     let mut images: Vec<_> = open.into_iter().map(|candidate| candidate.image).collect();
     for family in tx.families().await? {
         images.extend(baseline::measured_image(tx, &family).await?);

@@ -23,50 +23,41 @@ pub struct Waiting {
     pub since: DateTime<Utc>,
 }
 
-/// `None` while it is being measured, and once it has a verdict.
-pub(super) fn of(candidate: &StoredCandidate, parked: Option<&Parked>) -> Option<(Wait, String)> {
-    let machine = &candidate.machine;
-    let (code, sentence) = match machine.state {
-        State::Proposed if machine.waits_for_admin() => (Wait::Start, "Waiting for an admin to start it."),
-        State::Proposed => (Wait::FirstBaseline, "Waiting for the family's first baseline."),
-        _ if machine.ending.is_some() => (Wait::JobsEnding, "Waiting for its jobs to end."),
-        _ if machine.mending.is_some() => (Wait::Adviser, "Waiting for the repair adviser."),
-        _ => return parked.map(|parked| (parked.code, parked.reason.clone())),
+/// `None` while it is being measured, and once it has ended. One that waits for a first baseline is told what holds
+/// that up.
+pub(super) async fn of(tx: &Tx, candidate: &StoredCandidate) -> Result<Option<Waiting>> {
+    let (machine, family) = (&candidate.machine, tx.family(candidate.family).await?);
+    let own = |code, sentence: &str| (code, sentence.to_owned(), candidate.updated_at);
+    let (code, sentence, since) = match machine.state {
+        State::Validated => own(Wait::Approval, "Waiting for an admin to decide."),
+        State::Proposed if machine.waits_for_admin() => own(Wait::Start, "Waiting for an admin to start it."),
+        State::Proposed => {
+            let sentence = "Waiting for the family's first baseline.";
+            let jobs = match tx.baseline_attempt(family.id).await? {
+                Some(run) => tx.jobs_of(run.id).await?,
+                None => Vec::new(),
+            };
+            match admission::parked(tx, &jobs).await? {
+                Some(Parked { code, reason, since, .. }) => (code, format!("{sentence} {reason}"), since),
+                None => own(Wait::FirstBaseline, sentence),
+            }
+        }
+        _ if machine.ending.is_some() => own(Wait::JobsEnding, "Waiting for its jobs to end."),
+        _ if machine.mending.is_some() => own(Wait::Adviser, "Waiting for the repair adviser."),
+        _ => match admission::parked(tx, &tx.jobs_of_candidate(candidate.id).await?).await? {
+            Some(Parked { code, reason, since, .. }) => (code, reason, since),
+            None => return Ok(None),
+        },
     };
-    Some((code, sentence.to_owned()))
+    let (candidate, state) = (candidate.id, machine.state);
+    Ok(Some(Waiting { candidate, family: family.key, pool: family.spec.runner, state, code, sentence, since }))
 }
 
-/// Every open candidate that has no job running. One that waits for a first baseline is told what holds that up.
+/// Every open candidate that has no job running.
 pub async fn all(tx: &Tx) -> Result<Vec<Waiting>> {
     let mut all = Vec::new();
-    for candidate in tx.candidates_in(&[State::WORKING.as_slice(), &[State::Validated]].concat()).await? {
-        let (state, family) = (candidate.machine.state, tx.family(candidate.family).await?);
-        let parked = match state {
-            State::Validated => None,
-            State::Proposed => match tx.baseline_attempt(family.id).await? {
-                Some(run) => admission::parked(tx, &tx.jobs_of(run.id).await?).await?,
-                None => None,
-            },
-            _ => admission::parked(tx, &tx.jobs_of_candidate(candidate.id).await?).await?,
-        };
-        let (code, sentence) = match (of(&candidate, parked.as_ref()), &parked) {
-            (Some((Wait::FirstBaseline, sentence)), Some(parked)) => {
-                (parked.code, format!("{sentence} {}", parked.reason))
-            }
-            (Some(why), _) => why,
-            (None, _) if state == State::Validated => (Wait::Approval, "Waiting for an admin to decide.".to_owned()),
-            (None, _) => continue,
-        };
-        let since = parked.filter(|parked| parked.code == code).map_or(candidate.updated_at, |parked| parked.since);
-        all.push(Waiting {
-            candidate: candidate.id,
-            family: family.key,
-            pool: family.spec.runner,
-            state,
-            code,
-            sentence,
-            since,
-        });
+    for candidate in tx.candidates_in(&State::OPEN).await? {
+        all.extend(of(tx, &candidate).await?);
     }
     Ok(all)
 }

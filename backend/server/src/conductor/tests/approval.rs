@@ -136,6 +136,8 @@ async fn a_candidate_waits_for_the_first_baseline_and_takes_the_mended_recipe() 
     on_each_database(async |world| {
         world.queue_baseline("a", &family_yaml("a", 1)).await;
         let id = world.propose("a", pinned("v2")).await.unwrap();
+        let waiting = world.candidate(id).await.waiting.unwrap();
+        assert!(waiting.starts_with("Waiting for the family's first baseline. No runner"), "{waiting}");
         world
             .report(&world.lease(&hello("r1", 1)).await.unwrap(), Outcome::Failed { error: "too small".into() })
             .await

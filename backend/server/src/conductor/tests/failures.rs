@@ -1,4 +1,4 @@
-use inferwatch_domain::api::runners::{RunnerAction, RunnerState};
+use inferwatch_domain::api::runners::{LogChunk, RunnerAction, RunnerState};
 
 use super::*;
 use crate::views;
@@ -62,6 +62,31 @@ async fn a_fault_that_all_runners_share_quarantines_none() {
         fail(world, "r1", "cannot pull x: HTTP 429 Too Many Requests").await;
         world.work(100.0).await;
         assert_eq!(state_of_runner(world, "r1").await, RunnerState::Idle);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_log_is_not_pruned_while_an_open_candidate_reuses_its_job() {
+    on_each_database(async |world| {
+        let blocked = open(world, &family_yaml("a", 2)).await;
+        let smoke = world.lease(&hello("r1", 8)).await.unwrap();
+        let tx = world.store.write().await.unwrap();
+        tx.append_log(&tx.job(smoke.job).await.unwrap(), LogChunk { index: 0, text: "ready".into() }).await.unwrap();
+        tx.commit().await.unwrap();
+        world.report(&smoke, measured(100.0)).await.unwrap();
+        fail(world, "r1", NO_WEIGHTS).await;
+        let is_old = async || {
+            world.wait(1);
+            let tx = world.store.read().await.unwrap();
+            tx.jobs_with_old_logs(tx.now, 100).await.unwrap().contains(&smoke.job)
+        };
+        assert!(is_old().await);
+        let again = act(world, blocked, Action::Retry).await.unwrap();
+        world.work(100.0).await;
+        assert!(!is_old().await);
+        approve(world, again).await.unwrap();
+        assert!(is_old().await);
     })
     .await;
 }

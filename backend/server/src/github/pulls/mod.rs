@@ -69,7 +69,7 @@ pub async fn show_all(github: Arc<Github>) -> Result<()> {
     }
     let store = &github.store;
     let tx = store.read().await?;
-    let open = tx.candidates_in(&[State::WORKING.as_slice(), &[State::Validated]].concat()).await?;
+    let open = tx.candidates_in(&State::OPEN).await?;
     let new = tx.without_pull_view(open.iter().map(|candidate| candidate.id).collect()).await?;
     drop(tx);
     for id in new {

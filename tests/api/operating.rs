@@ -1,6 +1,6 @@
 //! Stopping a server, watching it, and completing its commands.
 
-use std::process::Command;
+use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
 use nix::sys::signal::{Signal, kill};
 use reqwest::Method;
@@ -97,4 +97,20 @@ fn a_password_in_a_bad_address_is_not_repeated() {
         let (code, _, errors) = run(inferwatch().args(args).arg("--data-dir").arg(folder.path()));
         assert!(code == 2 && !errors.contains("hunter2"), "{errors}");
     }
+}
+
+#[tokio::test]
+async fn only_its_owner_can_read_the_database_whatever_its_folder_allows() {
+    let folder = tempfile::tempdir().unwrap();
+    let _server = Server::start("", &["--database", &format!("sqlite://{}/i.db", folder.path().display())]).await;
+    let modes = fs::read_dir(folder.path()).unwrap().map(|file| file.unwrap().metadata().unwrap().permissions().mode());
+    assert_eq!(Vec::from_iter(modes.map(|mode| mode & 0o777)), [0o600; 3]);
+}
+
+#[test]
+fn a_time_needs_its_unit() {
+    let folder = tempfile::tempdir().unwrap();
+    let (code, _, errors) =
+        run(inferwatch().args(["token", "create", "t", "--expires-in", "90", "--data-dir"]).arg(folder.path()));
+    assert!(code == 2 && errors.contains("such as 30s"), "{errors}");
 }

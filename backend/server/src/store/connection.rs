@@ -1,6 +1,9 @@
 //! Reaching the database, and failing quickly while it is away.
 
 use std::{
+    fs::{DirBuilder, File},
+    io,
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
@@ -57,7 +60,12 @@ impl Location {
         options.max_connections(CONNECTIONS).acquire_timeout(CONNECTING).sqlx_logging(false);
         options.map_sqlx_sqlite_opts(move |sqlite| {
             let sqlite = sqlite.create_if_missing(true).journal_mode(SqliteJournalMode::Wal).busy_timeout(LOCKING);
-            file.iter().fold(sqlite.pragma("journal_size_limit", WAL_BYTES), |sqlite, file| sqlite.filename(file))
+            let sqlite = file.iter().fold(sqlite, |sqlite, file| sqlite.filename(file));
+            // SQLite would make it readable by all. If this fails, so will SQLite, with the better message.
+            if !sqlite.get_filename().to_string_lossy().starts_with("file:") {
+                let _ = create_private_file(sqlite.get_filename());
+            }
+            sqlite.pragma("journal_size_limit", WAL_BYTES)
         });
         Database::connect(options).await.map_err(|error| match error.to_string().contains(&url) {
             // It may hold a password.
@@ -109,9 +117,12 @@ pub(super) async fn schema_version(db: &DatabaseConnection) -> Result<u32> {
     }
 }
 
-/// The database holds the key that signs sessions.
+/// The database holds the key that signs sessions. Its write-ahead log gets the same mode.
+pub(super) fn create_private_file(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o600).open(path)
+}
+
 pub(super) fn create_private_folder(folder: &Path) -> Result<()> {
-    use std::os::unix::fs::DirBuilderExt;
-    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
     created.map_err(Error::system(format!("cannot create {}", folder.display())))
 }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::{
     ConnectionTrait, DbBackend, DbErr, ExprTrait, Order, QueryResult, Value,
-    sea_query::{Alias, Expr, Query},
+    sea_query::{Alias, Expr, Query, SelectStatement},
 };
 
 use super::schema::{Column, Kind, Table};
@@ -13,8 +13,8 @@ type Row = Vec<Value>;
 
 /// Within both databases' limits on the parameters of one statement.
 const MAX_VALUES: usize = 15_000;
-/// A row may hold a whole log, so pages start at one row and grow while they stay under this.
-const PAGE_BYTES: usize = 4 * 1024 * 1024;
+/// A row may hold a whole log, so a page ends at the row that passes this.
+const PAGE_BYTES: i64 = 4 * 1024 * 1024;
 
 pub async fn has_rows(table: &Table, tx: &Tx) -> Result<bool> {
     Ok(!page(table, tx, None, 1).await?.is_empty())
@@ -38,13 +38,12 @@ pub async fn replace(tables: &[Table], from: &Tx, to: &Tx) -> Result<()> {
 }
 
 async fn copy(table: &Table, from: &Tx, to: &Tx) -> Result<()> {
-    let (mut after, mut size, mut links) = (None, 1, Vec::new());
+    let (mut after, mut links) = (None, Vec::new());
     loop {
+        let size = page_size(table, from, after.clone()).await?;
         let mut rows = page(table, from, after.take(), size).await?;
         let Some(last) = rows.last() else { break };
         after = Some(key_of(table, last));
-        let bytes: usize = rows.iter().flatten().map(weight).sum();
-        size = Ord::clamp(PAGE_BYTES * rows.len() / bytes, 1, Ord::min(2 * size, MAX_VALUES / table.columns.len()));
 
         // A row may name a later one of its own table, so those links are set once all are there.
         for (place, column) in
@@ -69,9 +68,30 @@ async fn copy(table: &Table, from: &Tx, to: &Tx) -> Result<()> {
     Ok(())
 }
 
-async fn page(table: &Table, tx: &Tx, after: Option<Expr>, size: usize) -> Result<Vec<Row>> {
+fn in_order(table: &Table, after: Option<Expr>, size: usize) -> SelectStatement {
     let mut select = Query::select();
     select.from(Alias::new(&table.name)).limit(size as u64);
+    select.order_by_columns(table.key.iter().map(|place| (Alias::new(&table.columns[*place].name), Order::Asc)));
+    select.and_where_option(after.map(|after| key_columns(table).gt(after))).to_owned()
+}
+
+/// Both databases know a value's length without reading it.
+async fn page_size(table: &Table, tx: &Tx, after: Option<Expr>) -> Result<usize> {
+    let long = table.columns.iter().filter(|column| matches!(column.kind, Kind::Text | Kind::Blob));
+    let lengths = String::from_iter(long.map(|column| format!(" + COALESCE(octet_length(\"{}\"), 0)", column.name)));
+    let mut select = in_order(table, after, MAX_VALUES / table.columns.len());
+    let (mut rows, mut bytes) = (0, 0);
+    for row in tx.db.query_all(select.expr(Expr::cust(format!("CAST(0{lengths} AS bigint)")))).await? {
+        (rows, bytes) = (rows + 1, bytes + row.try_get_by_index::<i64>(0)?);
+        if bytes > PAGE_BYTES {
+            break;
+        }
+    }
+    Ok(rows)
+}
+
+async fn page(table: &Table, tx: &Tx, after: Option<Expr>, size: usize) -> Result<Vec<Row>> {
+    let mut select = in_order(table, after, size);
     for Column { name, kind, .. } in &table.columns {
         // PostgreSQL has two widths where SQLite has one.
         let column = Expr::col(Alias::new(name));
@@ -80,8 +100,6 @@ async fn page(table: &Table, tx: &Tx, after: Option<Expr>, size: usize) -> Resul
             Alias::new(format!("_{name}")),
         );
     }
-    select.order_by_columns(table.key.iter().map(|place| (Alias::new(&table.columns[*place].name), Order::Asc)));
-    select.and_where_option(after.map(|after| key_columns(table).gt(after)));
     let read =
         |row: QueryResult| table.columns.iter().enumerate().map(|(place, it)| value(&row, place, it.kind)).collect();
     Ok(tx.db.query_all(&select).await?.into_iter().map(read).collect::<Result<_, DbErr>>()?)
@@ -105,12 +123,4 @@ fn key_columns(table: &Table) -> Expr {
 
 fn key_of(table: &Table, row: &Row) -> Expr {
     Expr::tuple(table.key.iter().map(|place| Expr::val(row[*place].clone())))
-}
-
-fn weight(value: &Value) -> usize {
-    8 + match value {
-        Value::String(Some(text)) => text.len(),
-        Value::Bytes(Some(bytes)) => bytes.len(),
-        _ => 0,
-    }
 }

@@ -9,7 +9,7 @@ use std::{
 use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
 use tempfile::NamedTempFile;
 
-use crate::{Error, Result};
+use crate::{Error, Result, store::connection::create_private_file};
 
 const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
 
@@ -46,7 +46,7 @@ pub fn pack(plain: &Path, to: &Path) -> Result<u64> {
 
 pub fn unpack(packed: &Path, to: &Path) -> Result<()> {
     let mut whole = SQLITE_HEADER.chain(open(packed)?);
-    match File::create(to).and_then(|mut plain| io::copy(&mut whole, &mut plain)) {
+    match create_private_file(to).and_then(|mut plain| io::copy(&mut whole, &mut plain)) {
         Err(error) if is_damage(&error) => Err(Error::BadRequest(format!("the file is damaged or cut short: {error}"))),
         copied => copied.map(drop).map_err(Error::system("cannot unpack the file")),
     }

@@ -8,6 +8,7 @@ use tokio::{
     task::JoinSet,
 };
 
+use super::imports::{publishing, vllm_result};
 use crate::support::{PASSWORD, Server, eventually, text};
 
 async fn get_as(server: &Server, client: &str, path: &str) -> Response {
@@ -103,4 +104,47 @@ async fn an_address_has_so_many_event_streams_and_gets_closed_ones_back() {
         async || text(&server.get("/metrics").await).contains("inferwatch_event_streams 0\n").then_some(());
     eventually("the streams to be closed", are_closed).await;
     assert_eq!(get_as(&server, "192.0.2.1", "/api/v1/events").await.status(), 200);
+}
+
+#[tokio::test]
+async fn what_anyone_may_ask_without_limit_is_not_compressed_anew() {
+    let server = Server::start("", &[]).await;
+    for path in ["/api/v1/models", "/inference"] {
+        let answer = server.http.get(format!("{}{path}", server.url)).header("Accept-Encoding", "deflate").send().await;
+        assert_eq!(answer.unwrap().error_for_status().unwrap().headers().get("content-encoding"), None, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn slow_readers_of_large_answers_hold_so_much_and_no_more() {
+    let server = Server::start("", &[]).await;
+    server.post(&publishing(1), vllm_result(400.0)).await;
+    let export = server.get("/api/v1/runs/1/export").await;
+    let log = "a line of a long log\n".repeat(1 << 19);
+    let with_log = text(&export).lines().map(|line| {
+        let mut record: Value = serde_json::from_str(line).unwrap();
+        if let Some(point) = record.get_mut("point") {
+            point["logs"] = json!([["server.log", log]]);
+        }
+        format!("{record}\n")
+    });
+    let with_log = Value::String(with_log.collect());
+    let server = Server::start("", &[]).await;
+    server.post("imports", with_log).await;
+
+    let (path, mut stalled) = ("/api/v1/server-log?id=1&download=1", Vec::new());
+    loop {
+        let mut socket = TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
+        socket.write_all(format!("GET {path} HTTP/1.1\r\nHost: h\r\n\r\n").as_bytes()).await.unwrap();
+        let mut status = [0; 12];
+        socket.read_exact(&mut status).await.unwrap();
+        match &status {
+            b"HTTP/1.1 200" if stalled.len() < 100 => stalled.push(socket),
+            other => break assert_eq!((other, stalled.len()), (b"HTTP/1.1 503", 256 / 11)),
+        }
+    }
+    assert_eq!(server.try_get("/api/v1/server-log?id=1&limit=6").await.1["serverLog"], "a line");
+    stalled.clear();
+    let whole = eventually("room for it", async || Some(server.try_get(path).await).filter(|it| it.0 == 200)).await;
+    assert!(text(&whole.1) == log);
 }

@@ -2,8 +2,9 @@
 
 use std::{fs, io::Write, path::Path, process::Command};
 
+use futures_util::future::join_all;
 use inferwatch_testkit::{Postgres, need};
-use reqwest::Url;
+use reqwest::{Method, Url};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::{
@@ -108,11 +109,16 @@ async fn a_lost_database_gives_503_while_the_cache_answers_and_then_recovers() {
     let before = server.get("/api/v1/benchmarks?model=newmodel").await;
 
     switch.send_replace(false);
+    let crowd = join_all((0..50).map(|_| server.get("/api/v1/benchmarks?model=newmodel"))).await;
+    assert!(crowd.iter().all(|answer| *answer == before));
     eventually("it to be unready", async || (server.try_get("/readyz").await.0 == 503).then_some(())).await;
     let away = (503, json!({ "error": "the database does not answer; try again shortly" }));
     assert_eq!(server.try_get("/api/v1/runs").await, away);
     assert_eq!(server.try_post(&publishing(2), vllm_result(400.0)).await, away);
     assert_eq!(server.get("/api/v1/benchmarks?model=newmodel").await, before);
+    for probe in [Method::HEAD, Method::OPTIONS] {
+        assert_eq!(server.call(probe, "/readyz", None, Value::Null).await.0, 503);
+    }
     assert_eq!(server.get("/healthz").await, Value::from("ok\n"));
     assert!(text(&server.get("/metrics").await).contains("inferwatch_database_up 0\n"));
 

@@ -87,7 +87,7 @@ impl Cron {
                 }
             }
         };
-        tokio::spawn(tick());
+        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(tick()));
         self.add(&Schedule::every(seconds), tick).await
     }
 

@@ -81,6 +81,7 @@ pub async fn serve(
         App::new()
             .app_data(context.clone())
             .wrap(from_fn(api::audit::record))
+            .wrap(from_fn(api::large::pace))
             .wrap(Compress::default())
             .wrap(from_fn(api::envelope::wrap))
             .configure(api::routes)

@@ -18,6 +18,11 @@ pub struct AuditEntry {
     pub status: u16,
 }
 
+impl AuditEntry {
+    /// How many one answer holds.
+    pub const PAGE: u16 = 100;
+}
+
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewPassword {

@@ -1,5 +1,7 @@
 //! The audit log: every request of a known caller to change something under `/api/v1/admin/`.
 
+use std::time::Duration;
+
 use actix_web::{
     HttpMessage, HttpRequest,
     body::MessageBody,
@@ -25,7 +27,8 @@ struct Page {
     offset: Option<u32>,
 }
 
-const PAGE: u64 = 100;
+/// A refusal waits this long for its entry, and not for an import that holds the write lock.
+const CONCLUDING: Duration = Duration::from_secs(1);
 /// Only these fields of a body are kept, so a new secret cannot end up here.
 const NAMING: [&str; 9] = ["name", "key", "username", "role", "pools", "family", "image", "run", "reason"];
 
@@ -33,7 +36,7 @@ const NAMING: [&str; 9] = ["name", "key", "username", "role", "pools", "family",
 #[utoipa::path(params(Page), responses((status = 200, body = [AuditEntry])), tag = "admin")]
 #[get("/api/v1/admin/audit")]
 pub async fn list(ctx: Ctx, _: Admin, page: Query<Page>) -> Result<Json<Vec<AuditEntry>>> {
-    ctx.store.read().await?.audit_entries(page.offset.unwrap_or(0).into(), PAGE).await.map(Json)
+    ctx.store.read().await?.audit_entries(page.offset.unwrap_or(0).into(), AuditEntry::PAGE.into()).await.map(Json)
 }
 
 /// Wraps all routes, so that none can forget it.
@@ -49,10 +52,14 @@ pub async fn record(
     request.extensions_mut().insert(trail.clone());
     let response = trail.follow(next.call(request)).await?;
     // Refusals past the rate limit are left out, or a token of the wrong role could fill the disk.
-    if response.status() != StatusCode::TOO_MANY_REQUESTS
-        && let Err(error) = trail.conclude(&ctx.store, response.status().as_u16()).await
-    {
-        tracing::error!("cannot add to the audit log: {error}");
+    let status = response.status();
+    if status != StatusCode::TOO_MANY_REQUESTS {
+        let concluding = actix_web::rt::spawn(async move {
+            if let Err(error) = trail.conclude(&ctx.store, status.as_u16()).await {
+                tracing::error!("cannot add to the audit log: {error}");
+            }
+        });
+        let _goes_on_alone = tokio::time::timeout(CONCLUDING, concluding).await;
     }
     Ok(response)
 }

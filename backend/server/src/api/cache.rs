@@ -1,8 +1,7 @@
 //! Public reads come from memory: serialised and compressed once for each change of the data.
 
 use std::{
-    io::Write,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Instant,
 };
 
@@ -15,7 +14,12 @@ use futures_util::future::LocalBoxFuture;
 use inferwatch_domain::hash::sha256;
 use serde::Serialize;
 
-use super::{Context, csv, reader::Reader};
+use super::{
+    Context,
+    coding::{Coding, is_known},
+    csv,
+    reader::Reader,
+};
 use crate::{
     Error, Result,
     store::{FRESHNESS, Store, Tx},
@@ -40,14 +44,6 @@ struct Key {
 struct Answer {
     body: Bytes,
     etag: HeaderValue,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum Coding {
-    Br,
-    Gzip,
-    Identity,
 }
 
 const MAX_BYTES: u64 = 64 * 1024 * 1024;
@@ -87,28 +83,44 @@ impl Cache {
         }
     }
 
-    /// Another process may have changed the data, so the database is asked again after [`FRESHNESS`].
+    /// While the database is away, what is in memory is the newest that anyone can know.
     async fn version(&self, store: &Store) -> Result<u64> {
-        let (arrived, known) = (Instant::now(), || self.version.lock().unwrap_or_else(PoisonError::into_inner));
-        let fresh = || known().filter(|(_, asked)| arrived < *asked + FRESHNESS).map(|(version, _)| version);
-        // While the database is away, what is in memory is the newest that anyone can know.
-        if let Some(version) = fresh().or_else(|| known().filter(|_| store.is_away()).map(|(version, _)| version)) {
+        let last = || self.known().map(|(version, _)| version);
+        if let Some(version) = last().filter(|_| store.is_away()) {
+            return Ok(version);
+        }
+        match self.ask(store).await {
+            Err(away @ Error::DatabaseAway(_)) => last().ok_or(away),
+            read => read,
+        }
+    }
+
+    /// The data's version, by the database. Another process may change it, so it is asked again after [`FRESHNESS`].
+    pub(super) async fn ask(&self, store: &Store) -> Result<u64> {
+        let (arrived, was_away) = (Instant::now(), store.is_away());
+        let fresh = || self.known().filter(|(_, asked)| arrived < *asked + FRESHNESS).map(|(version, _)| version);
+        if let Some(version) = fresh() {
             return Ok(version);
         }
         let _only = self.asking.lock().await;
         if let Some(version) = fresh() {
             return Ok(version);
         }
-        let (asked, last) = (Instant::now(), known().map(|(version, _)| version));
-        let version = match (store.public_version().await, last) {
-            (Err(Error::DatabaseAway(_)), Some(last)) => return Ok(last),
-            (read, _) => read?,
-        };
-        *known() = Some((version, asked));
-        if last.is_some_and(|last| last != version) {
+        // Or each who waited would spend a whole timeout of their own.
+        if store.is_away() && !was_away {
+            return Err(Error::DatabaseAway("it has just been tried".into()));
+        }
+        let asked = Instant::now();
+        let version = store.public_version().await?;
+        let last = self.known().replace((version, asked));
+        if last.is_some_and(|(last, _)| last != version) {
             self.answers.invalidate_all();
         }
         Ok(version)
+    }
+
+    fn known(&self) -> MutexGuard<'_, Option<(u64, Instant)>> {
+        self.version.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -151,49 +163,9 @@ pub async fn cached<T: Serialize>(
     if is_fresh {
         return Ok(response.finish());
     }
-    if coding != Coding::Identity {
-        response.insert_header((header::CONTENT_ENCODING, HeaderValue::from_static(coding.into())));
-    }
+    response.insert_header(coding.header());
     let content_type = HeaderValue::from_static(if is_csv { "text/csv; charset=utf-8" } else { "application/json" });
     Ok(response.insert_header((header::CONTENT_TYPE, content_type)).body(answer.body.clone()))
-}
-
-/// Whether the client already has the answer with this tag.
-pub fn is_known(request: &HttpRequest, etag: &HeaderValue) -> bool {
-    let known = request.headers().get(header::IF_NONE_MATCH).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    known.split(',').map(|tag| tag.trim().trim_start_matches("W/")).any(|tag| tag == "*" || tag == etag)
-}
-
-impl Coding {
-    /// The first of `offered` that the client accepts.
-    pub fn accepted(request: &HttpRequest, offered: &[Self]) -> Self {
-        let header =
-            request.headers().get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let takes = |coding: &Self| {
-            header.split(',').map(|item| item.split_once(';').unwrap_or((item, ""))).any(|(name, quality)| {
-                name.trim().eq_ignore_ascii_case(coding.into())
-                    && quality.trim().trim_start_matches("q=").parse() != Ok(0.0)
-            })
-        };
-        offered.iter().copied().find(takes).unwrap_or(Self::Identity)
-    }
-
-    fn pack(self, plain: Vec<u8>) -> std::io::Result<Vec<u8>> {
-        match self {
-            Self::Identity => Ok(plain),
-            Self::Gzip => {
-                // A low level, since the first reader after each change waits for it.
-                let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
-                gzip.write_all(&plain)?;
-                gzip.finish()
-            }
-            Self::Br => {
-                let mut brotli = brotli::CompressorWriter::new(Vec::new(), 64 * 1024, 4, 22);
-                brotli.write_all(&plain)?;
-                Ok(brotli.into_inner())
-            }
-        }
-    }
 }
 
 impl Answer {

@@ -27,10 +27,14 @@ const PAGE_POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-ev
 const DATA_POLICY: &str = "default-src 'none'; frame-ancestors 'none'";
 
 pub async fn wrap<B: MessageBody>(
-    request: ServiceRequest,
+    mut request: ServiceRequest,
     next: Next<B>,
 ) -> Result<ServiceResponse<EitherBody<B>>, actix_web::Error> {
     let (began, is_read) = (Instant::now(), request.method().is_safe());
+    // Load balancers probe with these. The connection still knows to send no body after a HEAD.
+    if request.method() == Method::HEAD || (request.method() == Method::OPTIONS && request.path() == "/readyz") {
+        request.head_mut().method = Method::GET;
+    }
     let is_data = request.path().starts_with("/api/");
     let mut response = if request.uri().path_and_query().is_some_and(|address| address.as_str().len() > MAX_ADDRESS) {
         request.error_response(Error::OverLimit(Limit::Address)).map_into_right_body()
@@ -47,6 +51,10 @@ pub async fn wrap<B: MessageBody>(
 }
 
 fn add_headers(headers: &mut HeaderMap, is_read: bool, is_data: bool) {
+    // It was only there to keep the compressor off.
+    if headers.get(header::CONTENT_ENCODING).is_some_and(|coding| coding == "identity") {
+        headers.remove(header::CONTENT_ENCODING);
+    }
     let mut add = |name, value| headers.insert(name, HeaderValue::from_static(value));
     add(header::X_CONTENT_TYPE_OPTIONS, "nosniff");
     add(header::CONTENT_SECURITY_POLICY, if is_data { DATA_POLICY } else { PAGE_POLICY });

@@ -33,7 +33,7 @@ fn caller_as<T: 'static>(request: &HttpRequest, narrow: fn(Caller) -> Result<T>)
     Box::pin(async move {
         let ctx = context(&request)?;
         let token = bearer(&request).ok_or(Error::Unauthorized("this route needs an `Authorization: Bearer` token"))?;
-        let admitted = Caller::from_bearer(token, &ctx.store, &ctx.sessions).await.and_then(|caller| {
+        let admitted = reader::identify(ctx, &request, token).await.and_then(|caller| {
             audit::note_caller(&request, caller.identity());
             narrow(caller)
         });

@@ -79,11 +79,15 @@ pub async fn upload(
     check_name("a file's name", &name)?;
 
     let file = body.up_to(inferwatch_formats::MAX_FILE_BYTES).spool().await?;
-    let _turn = BEING_READ.acquire().await;
+    let turn = BEING_READ.acquire().await;
     let inputs = vec![Input::Named { name, path: file.to_path_buf() }];
     if is_dry {
         let today = ctx.store.now().date_naive();
-        let reading = web::block(move || import::small_dry_run(&inputs, &options, today, ROWS_SHOWN));
+        let reading = web::block(move || {
+            // The reading goes on if the caller hangs up.
+            let _turn = turn;
+            import::small_dry_run(&inputs, &options, today, ROWS_SHOWN)
+        });
         return reading.await.map_err(Error::system("cannot read the file"))?.map(Json);
     }
     import::import(&ctx.store, inputs, options, ImportSettings { publishing, rows_shown: ROWS_SHOWN }).await.map(Json)

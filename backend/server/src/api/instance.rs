@@ -19,10 +19,16 @@ pub async fn healthz() -> &'static str {
 #[utoipa::path(responses((status = 200, body = String), (status = 503, body = ErrorBody)), tag = "instance")]
 #[get("/readyz")]
 pub async fn readyz(ctx: Ctx) -> HttpResponse {
-    match tokio::time::timeout(PROBING, ctx.store.public_version()).await {
-        Ok(Ok(_)) => HttpResponse::Ok().content_type("text/plain; charset=utf-8").body("ok\n"),
-        _ => HttpResponse::ServiceUnavailable().json(ErrorBody { error: "the database does not answer".into() }),
+    if is_database_up(&ctx).await {
+        return HttpResponse::Ok().content_type("text/plain; charset=utf-8").body("ok\n");
     }
+    let error = "the database does not answer".into();
+    HttpResponse::ServiceUnavailable().insert_header(("Retry-After", 5)).json(ErrorBody { error })
+}
+
+/// A crowd of probes makes one query.
+pub(super) async fn is_database_up(ctx: &Ctx) -> bool {
+    matches!(tokio::time::timeout(PROBING, ctx.cache.ask(&ctx.store)).await, Ok(Ok(_)))
 }
 
 /// The version, and whether this is a demo.

@@ -59,9 +59,16 @@ impl FromRequest for Reader {
 pub async fn charge(ctx: &Context, request: &HttpRequest) -> Result<()> {
     let Err(refusal) = ctx.limits.charge(client(ctx, request)).await else { return Ok(()) };
     match bearer(request) {
-        Some(token) if Caller::from_bearer(token, &ctx.store, &ctx.sessions).await.is_ok() => Ok(()),
+        Some(token) if identify(ctx, request, token).await.is_ok() => Ok(()),
         _ => Err(refusal),
     }
+}
+
+/// Anyone can make up a token, so an address that is past its rate waits with the readers to have it looked up.
+pub async fn identify(ctx: &Context, request: &HttpRequest, token: &str) -> Result<Caller> {
+    let is_spent = ctx.limits.is_spent(client(ctx, request)).await;
+    let _turn = if is_spent { Some(ctx.limits.turn_to_read().await?) } else { None };
+    Caller::from_bearer(token, &ctx.store, &ctx.sessions).await
 }
 
 pub fn client(ctx: &Context, request: &HttpRequest) -> Client {

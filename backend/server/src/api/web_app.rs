@@ -10,7 +10,7 @@ use actix_web::{
 use inferwatch_assets::{INDEX, find};
 
 use super::{
-    cache::{Coding, is_known},
+    coding::{Coding, is_known},
     envelope,
 };
 use crate::{Error, Result};
@@ -21,7 +21,7 @@ pub async fn serve(request: HttpRequest) -> Result<HttpResponse> {
         return Ok(allowed);
     }
     let missing = || Error::NotFound(format!("{method} {path}"));
-    if ![Method::GET, Method::HEAD].contains(method) || path.starts_with("/api/") {
+    if method != Method::GET || path.starts_with("/api/") {
         return Err(missing());
     }
     // The app routes by itself, so each of its pages is the same file.
@@ -39,10 +39,12 @@ pub async fn serve(request: HttpRequest) -> Result<HttpResponse> {
     let mut response = if is_fresh { HttpResponse::NotModified() } else { HttpResponse::Ok() };
     response.content_type(asset.content_type).insert_header((header::ETAG, etag));
     response.insert_header((header::CACHE_CONTROL, "no-cache")).insert_header((header::VARY, "Accept-Encoding"));
-    Ok(match (is_fresh, coding, asset.brotli) {
-        (true, ..) => response.finish(),
-        (false, Coding::Br, Some(packed)) => response.insert_header(header::ContentEncoding::Brotli).body(packed),
-        (false, Coding::Gzip, _) => response.insert_header(header::ContentEncoding::Gzip).body(asset.gzipped),
-        (false, ..) => response.body(asset.plain().map_err(Error::system("cannot unpack an asset"))?),
-    })
+    if is_fresh {
+        return Ok(response.finish());
+    }
+    Ok(response.insert_header(coding.header()).body(match (coding, asset.brotli) {
+        (Coding::Br, Some(packed)) => packed,
+        (Coding::Gzip, _) => asset.gzipped,
+        _ => asset.plain().map_err(Error::system("cannot unpack an asset"))?,
+    }))
 }

@@ -17,11 +17,10 @@ pub enum Caller {
 
 impl Caller {
     pub async fn from_bearer(bearer: &str, store: &Store, sessions: &Sessions) -> Result<Self> {
-        let tx = store.read().await?;
         if bearer.starts_with(tokens::PREFIX) {
-            tokens::check(&tx, bearer).await.map(Self::Machine)
+            tokens::check(&store.read().await?, bearer).await.map(Self::Machine)
         } else {
-            sessions.check(&tx, bearer).await.map(Self::Admin)
+            sessions.check(store, bearer).await.map(Self::Admin)
         }
     }
 

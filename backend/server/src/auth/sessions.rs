@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{random_hex, users};
 use crate::{
     Error, Result,
-    store::{Store, Tx, User},
+    store::{Store, User},
 };
 
 pub struct Sessions {
@@ -49,12 +49,13 @@ impl Sessions {
     }
 
     /// The name of the admin whose session this is.
-    pub(super) async fn check(&self, tx: &Tx, jwt: &str) -> Result<String> {
+    pub(super) async fn check(&self, store: &Store, jwt: &str) -> Result<String> {
         let mut validation = Validation::new(Algorithm::HS256);
         // Expiry is checked below, against our own clock.
         validation.validate_exp = false;
         let decoded = jsonwebtoken::decode::<Claims>(jwt, &self.checking, &validation);
         let Claims { sub, exp, pwd } = decoded.map_err(|_| Error::Unauthorized("the token is not valid"))?.claims;
+        let tx = store.read().await?;
         match tx.user(&sub).await? {
             Some(user) if exp > tx.now.timestamp() && password_mark(&user) == pwd => Ok(sub),
             _ => Err(Error::Unauthorized("the session has ended; sign in again")),

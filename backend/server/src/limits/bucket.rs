@@ -13,11 +13,15 @@ impl Bucket {
         Self { size: size.into(), per_second, level: size.into(), at: now }
     }
 
-    /// Whether there was one to take.
-    pub fn take(&mut self, now: Instant) -> bool {
+    pub fn is_empty(&mut self, now: Instant) -> bool {
         let gained = now.saturating_duration_since(self.at).as_secs_f64() * self.per_second;
         (self.level, self.at) = ((self.level + gained).min(self.size), now.max(self.at));
-        let has_one = self.level >= 1.0;
+        self.level < 1.0
+    }
+
+    /// Whether there was one to take.
+    pub fn take(&mut self, now: Instant) -> bool {
+        let has_one = !self.is_empty(now);
         if has_one {
             self.level -= 1.0;
         }

@@ -31,6 +31,8 @@ pub struct Limits {
     allowances: moka::future::Cache<Client, Arc<Mutex<Bucket>>>,
     /// Those who read now, and those who read or wait to.
     readers: (Arc<Semaphore>, Arc<Semaphore>),
+    /// A permit for each MiB of the large answers that are being sent.
+    answers: Arc<Semaphore>,
     streams: Arc<Mutex<HashMap<Client, usize>>>,
 }
 
@@ -44,6 +46,8 @@ pub enum Limit {
     SignIn,
     #[error("the server is busy: {MAX_WAITING} reads are waiting")]
     Readers,
+    #[error("the server is busy: it is sending {MAX_ANSWERS} MiB of large answers")]
+    Answers,
     #[error("too many event streams: one address may have {MAX_STREAMS_EACH} open, and all together {MAX_STREAMS}")]
     Streams,
     #[error("the address is longer than {MAX_ADDRESS} bytes")]
@@ -65,6 +69,8 @@ pub struct StreamSlot {
 
 /// A path with its query.
 pub const MAX_ADDRESS: usize = 16 * 1024;
+pub const LARGE_ANSWER: u64 = 1024 * 1024;
+const MAX_ANSWERS: u32 = 256;
 pub const BODY_PAUSE: Duration = Duration::from_secs(60);
 /// A burst may spend this many seconds of the rate at once.
 const BURST_SECONDS: u32 = 20;
@@ -79,7 +85,8 @@ const MAX_CLIENTS: u64 = 100_000;
 impl Limits {
     pub fn new(settings: LimitSettings) -> Self {
         let readers = (Arc::new(Semaphore::new(MAX_READING)), Arc::new(Semaphore::new(MAX_WAITING)));
-        Self { settings, allowances: by_client(), readers, streams: Arc::default() }
+        let answers = Arc::new(Semaphore::new(MAX_ANSWERS as usize));
+        Self { settings, allowances: by_client(), readers, answers, streams: Arc::default() }
     }
 
     pub fn proxies(&self) -> &[Proxy] {
@@ -96,6 +103,18 @@ impl Limits {
         let allowance = self.allowances.get_with(client, fresh).await;
         let is_allowed = allowance.lock().unwrap_or_else(PoisonError::into_inner).take(now);
         if is_allowed { Ok(()) } else { Err(Error::OverLimit(Limit::Rate(rate))) }
+    }
+
+    /// Whether the client has used up its rate. Nothing is counted.
+    pub async fn is_spent(&self, client: Client) -> bool {
+        let allowance = self.allowances.get(&client).await;
+        allowance.is_some_and(|it| it.lock().unwrap_or_else(PoisonError::into_inner).is_empty(Instant::now()))
+    }
+
+    /// An answer that is larger than all the room goes alone.
+    pub fn room_for_answer(&self, bytes: u64) -> Result<OwnedSemaphorePermit> {
+        let needed = u32::try_from(bytes.div_ceil(LARGE_ANSWER)).unwrap_or(u32::MAX).min(MAX_ANSWERS);
+        self.answers.clone().try_acquire_many_owned(needed).map_err(|_| Error::OverLimit(Limit::Answers))
     }
 
     pub async fn turn_to_read(&self) -> Result<ReadTurn> {
@@ -132,7 +151,7 @@ impl Limit {
     pub fn status(self) -> StatusCode {
         match self {
             Self::Rate(_) | Self::SignIn | Self::Streams => StatusCode::TOO_MANY_REQUESTS,
-            Self::Readers => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Readers | Self::Answers => StatusCode::SERVICE_UNAVAILABLE,
             Self::Address => StatusCode::URI_TOO_LONG,
             Self::BodyPause => StatusCode::REQUEST_TIMEOUT,
         }
@@ -141,7 +160,7 @@ impl Limit {
     pub fn retry_after(self) -> Option<u64> {
         match self {
             Self::Rate(_) => Some(1),
-            Self::SignIn | Self::Readers | Self::Streams => Some(5),
+            Self::SignIn | Self::Readers | Self::Answers | Self::Streams => Some(5),
             Self::Address | Self::BodyPause => None,
         }
     }

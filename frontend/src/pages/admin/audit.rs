@@ -1,10 +1,11 @@
 //! Who changed what.
 
+use inferwatch_domain::api::admin::AuditEntry;
 use leptos::prelude::*;
 
 use crate::{address, api, components::*, settings::tr};
 
-const PAGE: usize = 100;
+const PAGE: usize = AuditEntry::PAGE as usize;
 
 pub fn tab() -> AnyView {
     let offset = || address::parsed("offset").unwrap_or(0);

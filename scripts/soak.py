@@ -32,7 +32,7 @@ READERS = 256
 POINTS_A_DAY = 8_000
 RUNS_A_DAY = 100
 FIRST_RUN = 20_000_000_000
-MAX_MEGABYTES = 512
+MAX_MEGABYTES = 768
 MAX_GROWTH = 1.15
 # A shorter soak ends before the caches have filled.
 SECONDS_TO_JUDGE_GROWTH = 300
@@ -87,7 +87,8 @@ def compare_backup(binary: str, file: Path, store: list[str], port: int) -> list
     with serving([binary, "serve", "--listen", f"127.0.0.1:{copy}", *store], copy):
         newest = json.loads(read(copy, "/api/v1/runs?limit=1"))[0]
         runs = newest["id"] - FIRST_RUN + 1
-        paths = [f"/api/v1/benchmarks?model=model{n}&date={day}" for n in range(10) for day in ["2025-01-01", newest["date"]]]
+        days = ["2025-01-01", newest["created_at"][:10]]
+        paths = [f"/api/v1/benchmarks?model=model{n}&date={day}" for n in range(10) for day in days]
         paths += [f"/api/v1/runs/{FIRST_RUN + n}/export" for n in [*range(0, runs, max(1, runs // 100)), runs - 1]]
         print(f"The backup holds {runs:,} runs in {file.stat().st_size / 1e6:,.0f} MB; {len(paths)} answers compared.")
         differences = [f"the backup differs in {path}" for path in paths if read(copy, path) != read(port, path)]

@@ -1,7 +1,9 @@
 //! Public reads come from memory: serialised and compressed once for each change of the data.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    collections::HashMap,
+    io::{BufWriter, Write},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
     time::Instant,
 };
 
@@ -10,7 +12,6 @@ use actix_web::{
     http::header::{self, HeaderValue},
     web::Bytes,
 };
-use futures_util::future::LocalBoxFuture;
 use inferwatch_domain::hash::sha256;
 use serde::Serialize;
 
@@ -27,6 +28,8 @@ use crate::{
 
 pub struct Cache {
     answers: moka::future::Cache<Key, Arc<Answer>>,
+    /// For each answer that is being made, the last one, behind the lock that its maker holds.
+    making: Mutex<HashMap<Key, Weak<Slot>>>,
     /// The data's version, and when the read of it began.
     version: Mutex<Option<(u64, Instant)>>,
     /// Held while the version is read, so that a crowd makes one query.
@@ -35,18 +38,21 @@ pub struct Cache {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
-    version: u64,
     address: String,
     is_csv: bool,
     coding: Coding,
 }
 
+type Slot = tokio::sync::Mutex<Option<Arc<Answer>>>;
+
 struct Answer {
+    /// It shows the data of this version, or later.
+    version: u64,
     body: Bytes,
     etag: HeaderValue,
 }
 
-const MAX_BYTES: u64 = 64 * 1024 * 1024;
+pub(super) const MAX_BYTES: u64 = 64 * 1024 * 1024;
 const CACHE_CONTROL: &str = "public, max-age=60, s-maxage=86400, stale-while-revalidate=86400";
 
 impl Default for Cache {
@@ -60,6 +66,7 @@ impl Default for Cache {
                 .weigher(weight)
                 .eviction_policy(moka::policy::EvictionPolicy::lru())
                 .build(),
+            making: Mutex::default(),
             version: Mutex::default(),
             asking: tokio::sync::Mutex::default(),
         }
@@ -71,16 +78,43 @@ impl Cache {
         self.answers.weighted_size()
     }
 
-    async fn get_or_make(&self, key: Key, make: LocalBoxFuture<'_, Result<Arc<Answer>>>) -> Result<Arc<Answer>> {
-        let mut make = Some(make);
-        loop {
-            let own = async { make.take().ok_or_else(|| Error::system("cannot answer")("tried twice"))?.await };
-            match self.answers.try_get_with_by_ref(&key, own).await {
-                // That it waited on a caller who was over their rate is no reason to refuse this one.
-                Err(error) if make.is_some() && matches!(*error, Error::OverLimit(_)) => {}
-                made => return made.map_err(Error::Shared),
-            }
+    /// One caller at a time makes an answer, however often the data change, or a slow one would soon take every turn
+    /// at the database. Those who waited share the next one that is new enough for them.
+    async fn get_or_make(
+        &self,
+        store: &Store,
+        key: &Key,
+        make: impl Future<Output = Result<Answer>>,
+    ) -> Result<Arc<Answer>> {
+        let wanted = self.version(store).await?;
+        let is_new = |answer: &Arc<Answer>| answer.version >= wanted;
+        if let Some(answer) = self.answers.get(key).await.filter(is_new) {
+            return Ok(answer);
         }
+        let slot = self.slot(key);
+        let (mut last, has_waited) = match slot.try_lock() {
+            Ok(last) => (last, false),
+            Err(_) => (slot.lock().await, true),
+        };
+        if let Some(answer) = last.clone().filter(is_new) {
+            return Ok(answer);
+        }
+        if has_waited && store.is_away() {
+            return Err(just_tried());
+        }
+        let answer = last.insert(Arc::new(Box::pin(make).await?)).clone();
+        self.answers.insert(key.clone(), answer.clone()).await;
+        Ok(answer)
+    }
+
+    fn slot(&self, key: &Key) -> Arc<Slot> {
+        let mut making = self.making.lock().unwrap_or_else(PoisonError::into_inner);
+        making.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let slot = Arc::default();
+            making.retain(|_, other| other.strong_count() > 0);
+            making.insert(key.clone(), Arc::downgrade(&slot));
+            slot
+        })
     }
 
     /// While the database is away, what is in memory is the newest that anyone can know.
@@ -106,9 +140,8 @@ impl Cache {
         if let Some(version) = fresh() {
             return Ok(version);
         }
-        // Or each who waited would spend a whole timeout of their own.
         if store.is_away() && !was_away {
-            return Err(Error::DatabaseAway("it has just been tried".into()));
+            return Err(just_tried());
         }
         let asked = Instant::now();
         let version = store.public_version().await?;
@@ -124,35 +157,29 @@ impl Cache {
     }
 }
 
+/// For those who waited on a try that failed, or each would spend a whole timeout of their own.
+fn just_tried() -> Error {
+    Error::DatabaseAway("it has just been tried".into())
+}
+
 /// Answers with what `compute` gives for this address, as JSON or CSV. Callers that miss together wait for one result,
 /// and only the one that makes it is counted against a rate.
-pub async fn cached<T: Serialize>(
+pub async fn cached<T: Serialize + Send + 'static>(
     ctx: &Context,
     request: &HttpRequest,
     compute: impl AsyncFnOnce(&Tx) -> Result<T>,
 ) -> Result<HttpResponse> {
     let (is_csv, coding) = (csv::is_wanted(request), Coding::accepted(request, &[Coding::Br, Coding::Gzip]));
     let address = request.uri().path_and_query().map_or_else(String::new, ToString::to_string);
-    let key = Key { version: ctx.cache.version(&ctx.store).await?, address, is_csv, coding };
-    let answer = match ctx.cache.answers.get(&key).await {
-        Some(answer) => answer,
-        None => {
-            let make = async {
-                ctx.telemetry.count_cache_miss();
-                let reader = Reader::begin(ctx, request).await?;
-                let value = compute(&reader).await?;
-                let plain = if is_csv {
-                    csv::of(&value)?
-                } else {
-                    serde_json::to_vec(&value).map_err(Error::system("cannot encode an answer"))?
-                };
-                drop(value);
-                let packing = tokio::task::spawn_blocking(move || Answer::new(plain, coding));
-                packing.await.map_err(Error::system("cannot compress an answer"))?.map(Arc::new)
-            };
-            ctx.cache.get_or_make(key, Box::pin(make)).await?
-        }
+    let make = async {
+        ctx.telemetry.count_cache_miss();
+        let version = ctx.cache.version(&ctx.store).await?;
+        let reader = Reader::begin(ctx, request).await?;
+        let value = compute(&reader).await?;
+        let packing = tokio::task::spawn_blocking(move || Answer::new(version, &value, is_csv, coding));
+        packing.await.map_err(Error::system("cannot compress an answer"))?
     };
+    let answer = ctx.cache.get_or_make(&ctx.store, &Key { address, is_csv, coding }, make).await?;
 
     let is_fresh = is_known(request, &answer.etag);
     let mut response = if is_fresh { HttpResponse::NotModified() } else { HttpResponse::Ok() };
@@ -169,10 +196,20 @@ pub async fn cached<T: Serialize>(
 }
 
 impl Answer {
-    fn new(plain: Vec<u8>, coding: Coding) -> Result<Self> {
-        let body = coding.pack(plain).map_err(Error::system("cannot compress an answer"))?;
+    fn new(version: u64, value: &impl Serialize, is_csv: bool, coding: Coding) -> Result<Self> {
+        let csv = is_csv.then(|| csv::of(value)).transpose()?;
+        let write = |out: &mut dyn Write| match &csv {
+            Some(csv) => out.write_all(csv),
+            None => {
+                let mut out = BufWriter::with_capacity(64 * 1024, out);
+                serde_json::to_writer(&mut out, value)?;
+                // Flushing would reach the compressor too.
+                out.into_inner().map(drop).map_err(|error| error.into_error())
+            }
+        };
+        let body = coding.pack(write).map_err(Error::system("cannot encode an answer"))?;
         let etag = HeaderValue::try_from(format!("\"{}\"", &sha256(&body)[..32]))
             .map_err(Error::system("cannot tag an answer"))?;
-        Ok(Self { body: body.into_boxed_slice().into(), etag })
+        Ok(Self { version, body: body.into_boxed_slice().into(), etag })
     }
 }

@@ -1,6 +1,6 @@
 //! Which form of an answer a client takes, and whether it has that already.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use actix_web::{
     HttpRequest,
@@ -34,18 +34,22 @@ impl Coding {
         (header::CONTENT_ENCODING, HeaderValue::from_static(self.into()))
     }
 
-    pub fn pack(self, plain: Vec<u8>) -> std::io::Result<Vec<u8>> {
+    /// Compresses as it is written, since the plain form can be fifty times as large.
+    pub fn pack(self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Vec<u8>> {
         match self {
-            Self::Identity => Ok(plain),
+            Self::Identity => {
+                let mut plain = Vec::new();
+                write(&mut plain).map(|()| plain)
+            }
             Self::Gzip => {
                 // A low level, since the first reader after each change waits for it.
                 let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
-                gzip.write_all(&plain)?;
+                write(&mut gzip)?;
                 gzip.finish()
             }
             Self::Br => {
                 let mut brotli = brotli::CompressorWriter::new(Vec::new(), 64 * 1024, 4, 22);
-                brotli.write_all(&plain)?;
+                write(&mut brotli)?;
                 Ok(brotli.into_inner())
             }
         }

@@ -9,10 +9,10 @@ use actix_web::{
 };
 use futures_util::stream;
 
-use super::extract::context;
+use super::{cache, extract::context};
 use crate::{Error, limits::LARGE_ANSWER};
 
-/// A connection copies all that it is handed into a buffer of its own.
+/// A connection copies all that it is handed into a buffer of its own, which then stays that large.
 const PART: usize = 64 * 1024;
 
 pub async fn pace(
@@ -21,12 +21,15 @@ pub async fn pace(
 ) -> actix_web::Result<ServiceResponse> {
     let response = next.call(request).await?.map_into_boxed_body();
     let size = match response.response().body().size() {
-        BodySize::Sized(size) if size > LARGE_ANSWER && response.request().method().is_safe() => size,
+        BodySize::Sized(size) if size > PART as u64 && response.request().method().is_safe() => size,
         _ => return Ok(response),
     };
-    // One with a tag is the cache's or the binary's, and is shared by all its readers.
-    let is_shared = response.headers().contains_key(header::ETAG);
-    let room = match (!is_shared).then(|| context(response.request())?.limits.room_for_answer(size)).transpose() {
+    // One with a tag is the cache's or the binary's, and is shared by all its readers if the cache can hold it.
+    let is_shared = response.headers().contains_key(header::ETAG) && size <= cache::MAX_BYTES;
+    let room = match (size > LARGE_ANSWER && !is_shared)
+        .then(|| context(response.request())?.limits.room_for_answer(size))
+        .transpose()
+    {
         Ok(room) => room,
         Err(refusal) => return Ok(response.error_response(refusal)),
     };

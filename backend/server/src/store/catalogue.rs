@@ -3,9 +3,9 @@
 use chrono::NaiveDate;
 use inferwatch_domain::{
     ids::RunId,
-    point::{Config, Workload},
+    point::{Config, Scope, Workload},
 };
-use sea_orm::{JoinType, QuerySelect, QueryTrait, Select, prelude::*};
+use sea_orm::{ExprTrait, JoinType, QuerySelect, QueryTrait, Select, prelude::*};
 
 use super::{
     Tx,
@@ -39,6 +39,26 @@ impl Tx {
             for (run, scope, date, config) in rows {
                 let workload = promised(scopes.iter().find(|(id, _)| id.0 == scope), "scope")?.1.workload;
                 visit(Published { run: RunId(run), config: promised(configs.get(&config), "config")?, workload, date });
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits each scope with each day on which it was published, without reading every point.
+    pub async fn each_published_day(&self, mut visit: impl FnMut(&Scope, NaiveDate)) -> Result<()> {
+        let own_points = points::Entity::find()
+            .filter(points::Column::RunId.into_expr().equals((curves::Entity, curves::Column::RunId)))
+            .filter(points::Column::ScopeId.into_expr().equals((curves::Entity, curves::Column::ScopeId)));
+        let has_points = Expr::exists(own_points.select_only().column(points::Column::RunId).into_query());
+        for scopes in self.scopes(None).await?.chunks(SCOPES_AT_ONCE) {
+            let select =
+                curves::Entity::find().filter(curves::Column::ScopeId.is_in(scopes.iter().map(|(id, _)| id.0)));
+            let select = select
+                .filter(has_points.clone())
+                .select_only()
+                .columns([curves::Column::ScopeId, curves::Column::Date]);
+            for (scope, date) in select.into_tuple::<(i64, NaiveDate)>().all(&self.db).await? {
+                visit(&promised(scopes.iter().find(|(id, _)| id.0 == scope), "scope")?.1, date);
             }
         }
         Ok(())

@@ -66,7 +66,8 @@ async fn a_dated_view_keeps_what_was_public_on_that_day() {
         assert_eq!(world.published(any).await, ["TP1 c1 v2", "TP1 c4 v2"]);
         assert_eq!(world.published(CurveFilter { on_or_before: first_day, ..any }).await, ["TP1 c1 v1", "TP1 c4 v1"]);
         assert!(world.published(CurveFilter { on: first_day.unwrap().succ_opt(), ..any }).await.is_empty());
-        assert_eq!(crate::views::availability(&world.store.read().await.unwrap()).await.unwrap().len(), 2);
+        let available = crate::views::availability(&world.store.read().await.unwrap()).await.unwrap();
+        assert_eq!(serde_json::json!(available).as_array().unwrap().len(), 2);
     })
     .await;
 }

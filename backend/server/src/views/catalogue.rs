@@ -7,12 +7,9 @@ use std::{
 
 use chrono::NaiveDate;
 use inferwatch_domain::{
-    api::{
-        catalogue::{
-            LatestImage, Line, RunConfig, Submission, Submissions, SubmittedShape, Volume, WorkflowChangelog,
-            WorkflowConfig, WorkflowInfo, WorkflowRun,
-        },
-        results::AvailabilityRow,
+    api::catalogue::{
+        LatestImage, Line, RunConfig, Submission, Submissions, SubmittedShape, Volume, WorkflowChangelog,
+        WorkflowConfig, WorkflowInfo, WorkflowRun,
     },
     import::ChangelogRecord,
     point::{BenchmarkType, Config, Workload},
@@ -23,13 +20,6 @@ use crate::{
     Result, curves,
     store::{CurveFilter, Published, Tx},
 };
-
-pub async fn availability(tx: &Tx) -> Result<Vec<AvailabilityRow>> {
-    let mut rows = BTreeSet::new();
-    tx.each_published_config(None, |one| _ = rows.insert(AvailabilityRow::new(one.config, one.workload, one.date)))
-        .await?;
-    Ok(Vec::from_iter(rows))
-}
 
 /// `only` narrows `run_configs` to one kind of workload.
 pub async fn workflow_info(tx: &Tx, date: NaiveDate, only: Option<BenchmarkType>) -> Result<WorkflowInfo> {

@@ -5,34 +5,37 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
+use chrono::NaiveDate;
 use inferwatch_domain::{
     api::{
         dashboard::{Flip, Flips, Index, View},
-        results::{AvailabilityRow, EvaluationRow},
+        results::EvaluationRow,
     },
-    dashboard::grouped,
     ids::{EvalId, RunNumber},
-    point::Workload,
+    point::{Scope, Workload},
 };
 
-use super::{availability, evals::eval_row};
+use super::evals::eval_row;
 use crate::{Error, Result, store::Tx};
 
 const FLIPS_A_PAGE: usize = 20;
 
 pub async fn index(tx: &Tx) -> Result<Index> {
-    let (models, published) = (tx.models().await?, availability(tx).await?);
-    let placed = published.iter().filter_map(|row| {
-        Some((&models.find(&row.model)?.name, Workload::from_parts(row.benchmark_type, row.isl, row.osl)?, row))
-    });
-    let view = |rows: Vec<(&String, Workload, &AvailabilityRow)>| {
-        let (model, workload, _) = rows[0];
-        let curves = rows.iter().map(|(.., row)| (&row.hardware, &row.framework, &row.precision, &row.spec_method));
-        let dates = Vec::from_iter(BTreeSet::from_iter(rows.iter().map(|(.., row)| row.date)).into_iter().rev());
-        let rank = (BTreeSet::from_iter(curves).len(), dates[0], workload);
-        (Reverse(rank), View { model: model.clone(), sequence: workload.sequence(), dates })
+    let models = tx.models().await?;
+    let mut published: BTreeMap<(&String, Workload), (BTreeSet<Scope>, BTreeSet<NaiveDate>)> = BTreeMap::new();
+    let visit = |scope: &Scope, date| {
+        if let Some(model) = models.find(&scope.model) {
+            let (curves, dates) = published.entry((&model.name, scope.workload)).or_default();
+            curves.extend((!curves.contains(scope)).then(|| scope.clone()));
+            dates.insert(date);
+        }
     };
-    let mut views = Vec::from_iter(grouped(placed, |(model, workload, _)| (*model, *workload)).into_iter().map(view));
+    tx.each_published_day(visit).await?;
+    let mut views = Vec::from_iter(published.into_iter().map(|((model, workload), (curves, dates))| {
+        let rank = (curves.len(), dates.last().copied(), workload);
+        let dates = Vec::from_iter(dates.into_iter().rev());
+        (Reverse(rank), View { model: model.clone(), sequence: workload.sequence(), dates })
+    }));
     views.sort_by_key(|(rank, _)| *rank);
     let views = views.into_iter().map(|(_, view)| view).collect();
     Ok(Index { models: models.0, hardware: tx.hardware().await?, views })

@@ -1,5 +1,6 @@
 //! Stored things as the API shows them.
 
+mod availability;
 mod candidates;
 mod catalogue;
 pub mod dashboard;
@@ -12,8 +13,9 @@ mod runners;
 mod runs;
 pub mod waiting;
 
+pub use availability::availability;
 pub use candidates::{candidate_detail, candidate_summary};
-pub use catalogue::{availability, latest_images, submissions, workflow_info};
+pub use catalogue::{latest_images, submissions, workflow_info};
 use chrono::{DateTime, SecondsFormat, Utc};
 pub use evals::{SampleFilter, SamplePage, eval_samples, evaluations};
 pub use families::{baselines, family_info};

@@ -2,7 +2,7 @@
 # Installs Inferwatch outside the checkout, and has each installed binary serve the demo and run a candidate.
 #   scripts/check-install.sh [tarball] [git]     release builds; `git` installs the commit that is checked out
 #   scripts/check-install.sh quick               the tarball, with the debug binary in it
-# Needs systemd-analyze, and what the browser and Docker tests need.
+# Needs systemd-analyze, and what the browser, Docker and PostgreSQL tests need.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -33,8 +33,8 @@ from_git() {
 }
 
 try() {
-    CI=true INFERWATCH_TEST_BINARY=$1 cargo test --workspace --test blackbox -- api::demo:: browser::shell:: ::plain_path:: |
-        tee "$scratch/tried"
+    CI=true INFERWATCH_TEST_BINARY=$1 scripts/with-postgres.sh \
+        cargo test --workspace --test blackbox -- api::demo:: browser::shell:: ::plain_path:: | tee "$scratch/tried"
     for part in api::demo browser::shell plain_path; do grep --quiet "$part::.* ok$" "$scratch/tried"; done
 }
 

@@ -28,7 +28,9 @@ from_tarball() {
 }
 
 from_git() {
-    cargo install --locked --git "file://$PWD" --rev "$(git rev-parse HEAD)" --root "$scratch/cargo" inferwatch
+    # In our own target folder, cargo would take the checkout's build for this one and compile nothing.
+    cargo install --locked --git "file://$PWD" --rev "$(git rev-parse HEAD)" --root "$scratch/cargo" \
+        --target-dir "$scratch/target" inferwatch
     try "$scratch/cargo/bin/inferwatch"
 }
 

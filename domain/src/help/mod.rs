@@ -27,7 +27,7 @@ impl Help {
 
     /// Reads the layouts of argparse, click, clap and llama.cpp. Any other text has no flags.
     pub fn parse(text: &str) -> Self {
-        let text = without_escapes(&text[..text.floor_char_boundary(Self::MAX_BYTES)]).replace('\0', "");
+        let text = without_escapes(&text[..text.floor_char_boundary(Self::MAX_BYTES)]).replace(['\0', '\u{feff}'], "");
         let flags = parse::flags(&text);
         // Refusing an argument before `--help`, llama.cpp prints that one's entry, which is not all that it has.
         let is_excerpt = flags.len() == 1 && refusal(&text).is_some();

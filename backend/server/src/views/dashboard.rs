@@ -22,7 +22,8 @@ const FLIPS_A_PAGE: usize = 20;
 
 pub async fn index(tx: &Tx) -> Result<Index> {
     let models = tx.models().await?;
-    let mut published: BTreeMap<(&String, Workload), (BTreeSet<Scope>, BTreeSet<NaiveDate>)> = BTreeMap::new();
+    type Seen = (BTreeSet<Scope>, BTreeSet<NaiveDate>);
+    let mut published: BTreeMap<(&String, Workload), Seen> = BTreeMap::new();
     let visit = |scope: &Scope, date| {
         if let Some(model) = models.find(&scope.model) {
             let (curves, dates) = published.entry((&model.name, scope.workload)).or_default();

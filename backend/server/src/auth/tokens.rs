@@ -41,6 +41,11 @@ pub async fn create(store: &Store, NewToken { name, role, pools, expires_in }: N
     Ok(CreatedToken { id, token, expires_at })
 }
 
+/// Those that are neither revoked nor expired.
+pub(crate) async fn valid(tx: &Tx) -> Result<impl Iterator<Item = TokenInfo>> {
+    Ok(tx.tokens().await?.into_iter().filter(|token| token.revoked_at.is_none() && tx.now < token.expires_at))
+}
+
 pub async fn list(store: &Store) -> Result<Vec<TokenInfo>> {
     store.read().await?.tokens().await
 }

@@ -5,7 +5,7 @@ use inferwatch_domain::api::{auth::TokenInfo, runners::LeaseRequest};
 use super::{admission::is_online, take_back};
 use crate::{
     Error, Result,
-    auth::check_name,
+    auth::{check_name, tokens},
     store::{Job, Runner, Store, Tx},
 };
 
@@ -51,12 +51,7 @@ fn check_request(token: &TokenInfo, hello: &LeaseRequest) -> Result<()> {
 /// Whether the caller may go on as the runner that had this name.
 async fn check_heir(tx: &Tx, known: &Runner, jobs: &[Job], token: &TokenInfo, hello: &LeaseRequest) -> Result<()> {
     let name = &known.name;
-    let is_anothers = known.token != token.id
-        && tx
-            .tokens()
-            .await?
-            .iter()
-            .any(|other| other.id == known.token && other.revoked_at.is_none() && tx.now < other.expires_at);
+    let is_anothers = known.token != token.id && tokens::valid(tx).await?.any(|other| other.id == known.token);
     let is_there = is_online(known, tx.now) || !jobs.is_empty();
     if is_anothers && (is_there || !reaches(token, &known.pool)) {
         return Err(Error::Conflict(format!(

@@ -4,7 +4,7 @@ use inferwatch_domain::{api::runners::RunnerState, candidate::State, job::JobSta
 use prometheus::{GaugeVec, Opts, Registry, proto::MetricFamily};
 use strum::VariantArray;
 
-use crate::{Result, store::Tx, views};
+use crate::{Result, auth::tokens, store::Tx, views};
 
 #[derive(Default)]
 pub struct Gauges(Registry);
@@ -31,8 +31,7 @@ impl Gauges {
             failing([&family.key], f64::from(family.scan_error.is_some()));
         }
         let expiry = self.add("token_next_expiry_timestamp_seconds", [], "When the next valid token expires.")?;
-        let valid = tx.tokens().await?.into_iter().filter(|it| it.revoked_at.is_none() && it.expires_at > tx.now);
-        valid.map(|token| token.expires_at).min().inspect(|at| expiry([], at.timestamp() as f64));
+        tokens::valid(tx).await?.map(|token| token.expires_at).min().inspect(|at| expiry([], at.timestamp() as f64));
         Ok(())
     }
 

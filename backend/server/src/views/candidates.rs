@@ -51,8 +51,9 @@ pub(super) async fn detail_on(tx: &Tx, candidate: &StoredCandidate, evidence: &E
         _ => Vec::new(),
     };
     let parked = admission::parked(tx, &jobs).await?;
+    let waiting = waiting::of(tx, candidate, &family, parked.clone()).await?;
     // The verdict and its buttons say that already.
-    let waiting = waiting::of(tx, candidate).await?.filter(|it| it.code != Wait::Approval).map(|it| it.sentence);
+    let waiting = waiting.filter(|it| it.code != Wait::Approval).map(|it| it.sentence);
     let has_results = !(evidence.new.points.is_empty() && evidence.new.evals.is_empty());
     let (jobs, findings) = (job_infos(tx, jobs).await?, candidate.findings.clone());
     Ok(CandidateDetail {

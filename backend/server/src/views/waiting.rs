@@ -10,7 +10,7 @@ use inferwatch_domain::{
 use crate::{
     Result,
     queue::admission,
-    store::{StoredCandidate, Tx},
+    store::{StoredCandidate, StoredFamily, Tx},
 };
 
 pub struct Waiting {
@@ -24,9 +24,14 @@ pub struct Waiting {
 }
 
 /// `None` while it is being measured, and once it has ended. One that waits for a first baseline is told what holds
-/// that up.
-pub(super) async fn of(tx: &Tx, candidate: &StoredCandidate) -> Result<Option<Waiting>> {
-    let (machine, family) = (&candidate.machine, tx.family(candidate.family).await?);
+/// that up. `parked` is of its own jobs.
+pub(super) async fn of(
+    tx: &Tx,
+    candidate: &StoredCandidate,
+    family: &StoredFamily,
+    parked: Option<Parked>,
+) -> Result<Option<Waiting>> {
+    let machine = &candidate.machine;
     let own = |code, sentence: &str| (code, sentence.to_owned(), candidate.updated_at);
     let (code, sentence, since) = match machine.state {
         State::Validated => own(Wait::Approval, "Waiting for an admin to decide."),
@@ -44,20 +49,24 @@ pub(super) async fn of(tx: &Tx, candidate: &StoredCandidate) -> Result<Option<Wa
         }
         _ if machine.ending.is_some() => own(Wait::JobsEnding, "Waiting for its jobs to end."),
         _ if machine.mending.is_some() => own(Wait::Adviser, "Waiting for the repair adviser."),
-        _ => match admission::parked(tx, &tx.jobs_of_candidate(candidate.id).await?).await? {
+        _ => match parked {
             Some(Parked { code, reason, since, .. }) => (code, reason, since),
             None => return Ok(None),
         },
     };
-    let (candidate, state) = (candidate.id, machine.state);
-    Ok(Some(Waiting { candidate, family: family.key, pool: family.spec.runner, state, code, sentence, since }))
+    let (family, pool) = (family.key.clone(), family.spec.runner.clone());
+    Ok(Some(Waiting { candidate: candidate.id, family, pool, state: machine.state, code, sentence, since }))
 }
 
 /// Every open candidate that has no job running.
 pub async fn all(tx: &Tx) -> Result<Vec<Waiting>> {
     let mut all = Vec::new();
     for candidate in tx.candidates_in(&State::OPEN).await? {
-        all.extend(of(tx, &candidate).await?);
+        let parked = match candidate.machine.state {
+            State::Proposed | State::Validated => None,
+            _ => admission::parked(tx, &tx.jobs_of_candidate(candidate.id).await?).await?,
+        };
+        all.extend(of(tx, &candidate, &tx.family(candidate.family).await?, parked).await?);
     }
     Ok(all)
 }

@@ -104,9 +104,9 @@ pub fn search_logs(importer: &mut Importer) -> ReadResult {
     })
 }
 
-/// The line as a terminal shows it, without its colours.
+/// The line as a terminal shows it, without its colours. NULs are dropped too, because PostgreSQL cannot store them.
 fn printed(line: &[u8]) -> String {
-    let text = String::from_utf8_lossy(line);
+    let text = String::from_utf8_lossy(line).replace('\0', "");
     let mut pieces = text.split("\x1b[");
     let first = pieces.next().unwrap_or_default();
     let rest = pieces.map(|piece| piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, after)| after));

@@ -32,6 +32,13 @@ fn each_summary_of_a_sweep_takes_the_arguments_before_it() {
 }
 
 #[test]
+fn nul_characters_in_a_summary_are_dropped() {
+    let text = SGLANG.replace("'random'", "'ran\0dom'").replace("Small", "Sm\0all").replace("sglang ", "sglang\0");
+    let facts = "hardware=h100 precision=fp8 gpus=1";
+    assert_eq!(read(text, facts).results(), read(SGLANG, facts).results());
+}
+
+#[test]
 fn a_damaged_summary_is_refused() {
     assert!(refusal(VLLM.replace("819.20", "819,20"), ALL_FACTS).contains("row 10: in \"Output token throughput"));
     assert!(refusal(&VLLM[..VLLM.find("9.20").unwrap()], ALL_FACTS).contains("cut short"));
